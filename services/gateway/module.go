@@ -87,7 +87,7 @@ func New(
 		Protocol: protocol.New(protocol.Config{Services: services, Bells: hub, Now: time.Now, Log: log, DeleteGrace: config.DeleteGrace}),
 		Gate:     gate, Hub: hub, SharedEvents: events, Workers: pool, Budget: capacity.Budget, Log: log,
 		PollInterval: config.PollInterval, Draining: loops.Draining(),
-		Records: services.Records, Files: services.Records, Ledger: services.Ledger, Signals: signals, Tasks: services.Tasks,
+		Records: services.Records, Files: services.Records, Ledger: services.Ledger, Leases: services.Leases, Signals: signals, Tasks: services.Tasks,
 	}
 	background{config, server}.register(loops)
 	return server.Handler(), nil

@@ -9,7 +9,6 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
-	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/telemetry"
@@ -22,8 +21,7 @@ const maxAgentsPerTenant = 250
 // A tenant's gauges are dropped once it has had no work for this long.
 const idleTenantLife = 24 * time.Hour
 
-// A backlog feeds the gauges that workers are scaled by. It reads the ledger, since only that
-// knows of input that waits in a session which a busy worker holds: the inbox does not have those.
+// A backlog feeds the gauges that workers are scaled by.
 type backlog struct {
 	store                         store.Store
 	runnable, running, oldestWait metric.Float64ObservableGauge
@@ -31,11 +29,6 @@ type backlog struct {
 	known map[string][]string
 	// lastActive has the database's time for each known tenant.
 	lastActive map[string]time.Time
-}
-
-type workload struct {
-	runnable, running int
-	waitingSince      time.Time
 }
 
 func reportBacklog(host service.Host, entries store.Store) {
@@ -50,10 +43,11 @@ func reportBacklog(host service.Host, entries store.Store) {
 }
 
 func (b *backlog) read(ctx context.Context) (service.Reading, error) {
-	active, now, err := b.tally(ctx)
+	counted, err := takeTally(ctx, b.store)
 	if err != nil {
 		return nil, err
 	}
+	active, now := counted.workloads, counted.now
 	b.remember(active, now)
 	known := maps.Clone(b.known)
 	return func(to metric.Observer) {
@@ -84,38 +78,4 @@ func (b *backlog) remember(active map[string]map[string]workload, now time.Time)
 			delete(b.lastActive, tenant)
 		}
 	}
-}
-
-// tally returns the workloads by tenant and agent, and the database's time.
-func (b *backlog) tally(ctx context.Context) (map[string]map[string]workload, time.Time, error) {
-	active, seen := map[string]map[string]workload{}, map[string]bool{}
-	now, err := b.store.EachUnfinished(ctx, func(sessionKey string, state []byte) error {
-		head, err := decodeHead(state)
-		if err != nil {
-			return err
-		}
-		if seen[sessionKey] || head.GetRunning() == nil && head.GetRunnableSince() == nil {
-			return nil
-		}
-		seen[sessionKey] = true
-		tenant, _ := keys.Split(sessionKey)
-		if active[tenant] == nil {
-			active[tenant] = map[string]workload{}
-		}
-		active[tenant][head.GetAgent()] = active[tenant][head.GetAgent()].with(head)
-		return nil
-	})
-	return active, now, err
-}
-
-func (w workload) with(head *idempotencyv1.Head) workload {
-	if head.GetRunning() != nil {
-		w.running++
-		return w
-	}
-	if since := head.GetRunnableSince().AsTime(); w.runnable == 0 || since.Before(w.waitingSince) {
-		w.waitingSince = since
-	}
-	w.runnable++
-	return w
 }

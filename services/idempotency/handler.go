@@ -23,6 +23,8 @@ type handler struct {
 	meters *turnMeters
 	scrub  func(context.Context) error
 	log    *slog.Logger
+	// tallies is unset in a simulation, which lists no backlogs.
+	tallies tallier
 }
 
 // A selection says which entry to load with a session's head. The zero value selects none.

@@ -34,8 +34,10 @@ func Define(config Config) service.Definition {
 		},
 		Mount: func(host service.Host) error {
 			entries := store.New(host.DB)
+			tallies := newTallier(entries)
+			host.Loops.Run("backlog counts", tallies.run)
 			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{
-				config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub, log: host.Log,
+				config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub, log: host.Log, tallies: tallies,
 			})
 			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.Expire)))
 			mountWebhooks(host, entries, config.ExpiryInterval)

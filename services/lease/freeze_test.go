@@ -28,6 +28,11 @@ func TestPostgresNamesAreFrozen(t *testing.T) {
 		"worker_lease.expires_at timestamptz",
 		"worker_lease.expired bool",
 		"worker_lease.hidden_until timestamptz null",
+		"worker_lease.tenant text null",
+		"worker_lease.report bytea null",
+		"worker_lease.opened_at timestamptz null",
+		"worker_lease.reported_at timestamptz null",
+		"worker_lease_tenant_idx (tenant)",
 		"worker_lease_pkey (worker_key)",
 	)
 }

@@ -27,7 +27,8 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 		.grantId objectId, by_holder (holderId) partial, by_held_expiry (leaseExpiresAt) partial
 		.workerKey string, .hiddenUntil date, .takeId objectId, by_worker (workerKey _id) partial`,
 		"worker_leases": `
-		._id string, .expiresAt date, .extendedAt date, .expired bool, .hiddenUntil date, .takeId objectId, by_expiry (expiresAt)`,
+		._id string, .expiresAt date, .extendedAt date, .expired bool, .hiddenUntil date, .takeId objectId, by_expiry (expiresAt)
+		.tenant string, .report binary, .openedAt date, .reportedAt date, by_tenant (tenant)`,
 	})
 }
 

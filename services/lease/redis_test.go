@@ -42,7 +42,7 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 	require.Equal(t, "a:1", db.Get(t.Context(), "aimon:conv:lock:s").Val())
 	require.Positive(t, db.TTL(t.Context(), "aimon:conv:lock:s").Val())
 	servicetest.RequireRedisFields(t, db, "conv:lease:{42843}:s", "lock", "worker", "entry")
-	servicetest.RequireRedisFields(t, db, "conv:worker:{3453}:s", "expiresAt")
+	servicetest.RequireRedisFields(t, db, "conv:worker:{3453}:s", "expiresAt", "report", "openedAt", "reportedAt")
 }
 
 func TestRedisKeepsOnlyCountersOnceAllIsForgotten(t *testing.T) {

@@ -19,6 +19,8 @@ const (
 	brief = 20 * time.Millisecond
 )
 
+var anyReport = &leasev1.WorkerReport{Agent: "agent"}
+
 // leases is one replica of the service.
 type leases struct {
 	t   *testing.T
@@ -82,7 +84,7 @@ func (l leases) await(condition func() bool) {
 }
 
 func (l leases) openFor(worker string, ttl time.Duration) {
-	_, err := l.rpc.OpenWorker(l.t.Context(), &leasev1.OpenWorkerRequest{WorkerKey: worker, Ttl: durationpb.New(ttl)})
+	_, err := l.rpc.OpenWorker(l.t.Context(), &leasev1.OpenWorkerRequest{WorkerKey: worker, Ttl: durationpb.New(ttl), Report: anyReport})
 	assert.NoError(l.t, err)
 }
 
@@ -93,7 +95,7 @@ func (l leases) open(workers ...string) {
 }
 
 func (l leases) extendWorker(worker string, ttl time.Duration) bool {
-	res, err := l.rpc.ExtendWorker(l.t.Context(), &leasev1.ExtendWorkerRequest{WorkerKey: worker, Ttl: durationpb.New(ttl)})
+	res, err := l.rpc.ExtendWorker(l.t.Context(), &leasev1.ExtendWorkerRequest{WorkerKey: worker, Ttl: durationpb.New(ttl), Report: anyReport})
 	assert.NoError(l.t, err)
 	return res.GetExtended()
 }

@@ -152,7 +152,8 @@ func badFields(t *testing.T, a, b peer) {
 		{bad(a, a.IncrementCompactionFailures, &v1.IncrementCompactionFailuresRequest{Claim: claim}), [][]string{write}},
 		{bad(a, a.ResetCompactionFailures, &v1.ResetCompactionFailuresRequest{Claim: claim}), [][]string{write}},
 
-		{bad(a, a.workers.Register, &v1.RegisterRequest{Agent: a.agent, Holder: "worker"}), [][]string{id("agent"), id("holder"), lease}},
+		{bad(a, a.workers.Register, &v1.RegisterRequest{Agent: a.agent, Holder: "worker"}), [][]string{id("agent"), id("holder"), lease, with("freeSlots", `-1`)}},
+		{bad(a, a.workers.ListAgents, new(v1.ListAgentsRequest)), [][]string{with("agent", `"a\nb"`), with("pageSize", `-1`), with("pageToken", `"nonsense"`)}},
 		{bad(a, a.workers.Heartbeat, &v1.HeartbeatRequest{Worker: worker}), [][]string{
 			workers, with("worker", `""`), with("freeSlots", `-1`), with("runningSessionIds", `[""]`, `["a\nb"]`),
 		}},

@@ -36,7 +36,7 @@ func TestWithBellsOnly(t *testing.T) {
 		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, changeScenarios, sseScenarios, wireScenarios,
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
 		lostReplyScenarios, startScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
-		workerScenarios, reclaimScenarios, batchScenarios,
+		workerScenarios, agentScenarios, reclaimScenarios, batchScenarios,
 		journalScenarios, waitScenarios, subAgentScenarios, timerScenarios, steeringScenarios, followScenarios, fileScenarios,
 		ownerScenarios, compactionScenarios, valueScenarios, unclaimedScenarios,
 	))

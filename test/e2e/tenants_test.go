@@ -90,6 +90,7 @@ func seesNothing(o owner, other peer) {
 	other.must.Empty(call(other, other.ListRecords, &v1.ListRecordsRequest{Labels: map[string]string{"of": private}}).GetRecords())
 	other.must.Empty(call(other, other.ListRecords, &v1.ListRecordsRequest{Order: recent}).GetRecords())
 	other.must.Empty(call(other, other.ListTurns, new(v1.ListTurnsRequest)).GetTurns())
+	other.must.Empty(call(other, other.workers.ListAgents, new(v1.ListAgentsRequest)).GetAgents())
 	other.must.Empty(call(other, other.ListTasks, new(v1.ListTasksRequest)).GetTasks())
 	other.must.Contains(refused(other, "SESSION_NOT_FOUND", other.GetRecord, &v1.GetRecordRequest{SessionId: o.id}), `"`+o.id+`"`)
 	for _, method := range publicMethods() {
@@ -180,6 +181,9 @@ func TestATokenReachesOnlyItsAgents(t *testing.T) {
 		case "ListRecords", "ClaimNext":
 			require.NoError(t, err)
 			require.Zero(t, proto.Size(reply), name)
+		case "ListAgents":
+			require.NoError(t, err)
+			require.NotContains(t, fmt.Sprint(reply), o.agent)
 		case "Register", "ImportGrant", "CreateUserToken":
 			require.NoError(t, err)
 		default:

@@ -26,7 +26,7 @@ type worker struct {
 
 func (p peer) register() *worker {
 	p.t.Helper()
-	return &worker{p: p, token: call(p, p.workers.Register, &v1.RegisterRequest{Agent: p.agent, Holder: "registered", Lease: long}).GetWorker()}
+	return p.registerAs("registered", 0)
 }
 
 func (w *worker) nextClaim() *v1.WorkerClaim {

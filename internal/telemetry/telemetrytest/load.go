@@ -109,6 +109,7 @@ func (d Driver) Exercise(id, agent string) {
 	d.Submit(id+"-waiting", "unserved", "")
 	d.attach("unserved", id)
 	d.attach("idle", id)
+	Call(d.t, d.Workers.ListAgents, new(pb.ListAgentsRequest))
 	<-expired
 	_, err = d.Workers.Heartbeat(d.t.Context(), &pb.HeartbeatRequest{Worker: dead})
 	require.Equal(d.t, fault.LeaseLost.Name, fault.ReasonOf(err))

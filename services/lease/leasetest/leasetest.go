@@ -17,7 +17,7 @@ func New(db *memdb.DB) leasev1.LeaseServiceHandler {
 }
 
 type memory struct {
-	// Store is nil. It stands for the methods that only the background loop calls.
+	// Store is nil. It stands for the methods that no simulation calls.
 	store.Store
 	db       *memdb.DB
 	sessions memdb.Table[sessionRow]
@@ -105,14 +105,14 @@ func (m memory) free(l store.Lease) {
 	m.sessions.Put(l.SessionKey, sessionRow{Lease: store.Lease{Token: l.Token}})
 }
 
-func (m memory) OpenWorker(_ context.Context, workerKey string, ttl time.Duration) error {
+func (m memory) OpenWorker(_ context.Context, workerKey string, ttl time.Duration, _ []byte) error {
 	if m.workers.Get(workerKey) == (workerRow{}) {
 		m.workers.Put(workerKey, workerRow{expiresAt: m.db.Now().Add(ttl)})
 	}
 	return nil
 }
 
-func (m memory) ExtendWorker(_ context.Context, workerKey string, ttl time.Duration) (bool, error) {
+func (m memory) ExtendWorker(_ context.Context, workerKey string, ttl time.Duration, _ []byte) (bool, error) {
 	if row := m.workers.Get(workerKey); row.expired || m.passed(row.expiresAt) {
 		return false, nil
 	}

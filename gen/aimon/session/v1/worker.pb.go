@@ -223,7 +223,7 @@ type HeartbeatRequest struct {
 	PageToken string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Check every claim, up to 10,000 in each heartbeat. The page token remembers this until it is done.
 	CheckAll bool `protobuf:"varint,8,opt,name=check_all,json=checkAll,proto3" json:"check_all,omitempty"`
-	// The worker is shutting down. ListAgents leaves it out, unless it is still running turns.
+	// The worker is shutting down. ListAgents shows it with no free slots while it runs turns, and then leaves it out.
 	Leaving       bool `protobuf:"varint,9,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1393,7 +1393,8 @@ type Agent struct {
 	// These two count all of its workers.
 	WorkerCount int32 `protobuf:"varint,3,opt,name=worker_count,json=workerCount,proto3" json:"worker_count,omitempty"`
 	FreeSlots   int32 `protobuf:"varint,4,opt,name=free_slots,json=freeSlots,proto3" json:"free_slots,omitempty"`
-	// The sessions that have a turn ready and not begun.
+	// The sessions that have a turn ready and not begun. The count has no cap. If the deployment has over
+	// 1,000 sessions with queued or running turns, it may be some seconds old.
 	Backlog int32 `protobuf:"varint,5,opt,name=backlog,proto3" json:"backlog,omitempty"`
 	// Since when the first of those has been ready. Absent with no backlog.
 	BacklogSince  *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=backlog_since,json=backlogSince,proto3" json:"backlog_since,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -44,9 +45,9 @@ func (s workerService) Heartbeat(ctx context.Context, req *sessionv1.HeartbeatRe
 	if keys.Validate(page.After) != nil {
 		page.After = ""
 	}
-	// A worker that has no slots at all takes no sessions, so nobody needs to hear of it.
-	full := req.GetFreeSlots() == 0 && len(req.GetRunningSessionIds()) > 0
-	err = s.Protocol.Heartbeat(ctx, w.Worker, full)
+	err = s.Protocol.Heartbeat(ctx, w.Worker, &leasev1.WorkerReport{
+		Agent: w.Agent, Holder: w.holder, FreeSlots: req.GetFreeSlots(), RunningTurns: int32(len(req.GetRunningSessionIds())), Leaving: req.GetLeaving(),
+	})
 	if err != nil && !fault.LeaseLost.Is(err) {
 		return nil, err
 	}

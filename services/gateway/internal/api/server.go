@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
@@ -52,7 +53,11 @@ type Server struct {
 	Ledger interface {
 		List(context.Context, *idempotencyv1.ListRequest) (*idempotencyv1.ListResponse, error)
 		ListTenant(context.Context, *idempotencyv1.ListTenantRequest) (*idempotencyv1.ListTenantResponse, error)
+		ListBacklogs(context.Context, *idempotencyv1.ListBacklogsRequest) (*idempotencyv1.ListBacklogsResponse, error)
 		FindActivity(context.Context, *idempotencyv1.FindActivityRequest) (*idempotencyv1.FindActivityResponse, error)
+	}
+	Leases interface {
+		ListWorkers(context.Context, *leasev1.ListWorkersRequest) (*leasev1.ListWorkersResponse, error)
 	}
 	Signals interface {
 		Read(context.Context, *signalv1.ReadRequest) (*signalv1.ReadResponse, error)

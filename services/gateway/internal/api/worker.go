@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -25,13 +26,14 @@ func (s *Server) heartbeatInterval(w worker) time.Duration { return min(w.Lease/
 
 // Register implements WorkerService.
 func (s workerService) Register(ctx context.Context, req *sessionv1.RegisterRequest) (*sessionv1.RegisterResponse, error) {
-	if err := cmp.Or(check.ID("agent", req.GetAgent()), check.ID("holder", req.GetHolder()), check.Lease(req.GetLease())); err != nil {
+	if err := cmp.Or(check.ID("agent", req.GetAgent()), check.ID("holder", req.GetHolder()), check.Lease(req.GetLease()),
+		check.Count("freeSlots", req.GetFreeSlots())); err != nil {
 		return nil, err
 	}
 	fields := workerFields{Secret: rand.Text(), Agent: req.GetAgent(), Holder: req.GetHolder(), Lease: cmp.Or(req.GetLease().AsDuration(), limits.DefaultLease)}
 	w := fields.in(tenantOf(ctx))
 	res := &sessionv1.RegisterResponse{Worker: workerTokens.Seal(tenantOf(ctx), fields), HeartbeatInterval: durationpb.New(s.heartbeatInterval(w))}
-	return res, s.Protocol.Register(ctx, w.Worker)
+	return res, s.Protocol.Register(ctx, w.Worker, &leasev1.WorkerReport{Agent: w.Agent, Holder: w.holder, FreeSlots: req.GetFreeSlots()})
 }
 
 // Attach implements WorkerService.

@@ -60,18 +60,19 @@ func ClaimID(sessionKey, holderID string) int64 {
 }
 
 // Register starts a worker's lease.
-func (p *Protocol) Register(ctx context.Context, w Worker) error {
-	_, err := p.leases.OpenWorker(ctx, &leasev1.OpenWorkerRequest{WorkerKey: w.Key, Ttl: durationpb.New(w.Lease)})
+func (p *Protocol) Register(ctx context.Context, w Worker, report *leasev1.WorkerReport) error {
+	_, err := p.leases.OpenWorker(ctx, &leasev1.OpenWorkerRequest{WorkerKey: w.Key, Ttl: durationpb.New(w.Lease), Report: report})
 	return err
 }
 
 // Heartbeat extends a worker's lease. CheckClaims is the rest of a heartbeat.
-func (p *Protocol) Heartbeat(ctx context.Context, w Worker, full bool) error {
-	res, err := p.leases.ExtendWorker(ctx, &leasev1.ExtendWorkerRequest{WorkerKey: w.Key, Ttl: durationpb.New(w.Lease)})
+func (p *Protocol) Heartbeat(ctx context.Context, w Worker, report *leasev1.WorkerReport) error {
+	res, err := p.leases.ExtendWorker(ctx, &leasev1.ExtendWorkerRequest{WorkerKey: w.Key, Ttl: durationpb.New(w.Lease), Report: report})
 	if err == nil && !res.GetExtended() {
 		return ErrWorkerExpired()
 	}
-	if err == nil && full {
+	// A worker that has no slots at all takes no sessions, so nobody needs to hear of it.
+	if err == nil && report.GetFreeSlots() == 0 && report.GetRunningTurns() > 0 {
 		p.bells.Ring(&signalv1.Bell{Kind: bellkind.WorkerFull, Key: w.AgentKey(), WorkerKey: w.Key})
 	}
 	return err

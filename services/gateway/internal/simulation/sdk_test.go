@@ -41,7 +41,7 @@ func (k *worker) startSDK() {
 func (s *sdk) register() {
 	for {
 		next := protocol.Worker{Key: keys.Scope(s.tenant, s.w.name(s.name+"-")), Agent: agent, Lease: lease}
-		if _, err := command("Register", nil, func(r *request) error { return r.Register(r, next) }).try(s.w); err == nil {
+		if _, err := command("Register", nil, func(r *request) error { return r.Register(r, next, nil) }).try(s.w); err == nil {
 			if s.stream != nil {
 				s.stream.Close()
 			}
@@ -62,7 +62,7 @@ func (s *sdk) heartbeat() {
 		}
 	}
 	hints, err := newCall("Heartbeat", nil, func(r *request) ([]*sessionv1.Hint, error) {
-		err := r.Heartbeat(r, registered, false)
+		err := r.Heartbeat(r, registered, nil)
 		if err != nil && !fault.LeaseLost.Is(err) {
 			return nil, err
 		}

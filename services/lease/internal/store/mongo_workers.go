@@ -28,17 +28,21 @@ func (s mongoStore) upsertWorker(ctx context.Context, workerKey string, set bson
 	return worker, err
 }
 
-func (s mongoStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration) error {
-	_, err := s.upsertWorker(ctx, workerKey, bson.M{"expiresAt": ifMissing("expiresAt", backend.MongoNowPlus(ttl)), "expired": ifMissing("expired", false)})
+func (s mongoStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) error {
+	_, err := s.upsertWorker(ctx, workerKey, bson.M{
+		"expiresAt": ifMissing("expiresAt", backend.MongoNowPlus(ttl)), "expired": ifMissing("expired", false),
+		"tenant": bson.M{"$literal": tenantOf(workerKey)}, "report": ifMissing("report", report),
+		"openedAt": ifMissing("openedAt", "$$NOW"), "reportedAt": ifMissing("reportedAt", "$$NOW"),
+	})
 	return err
 }
 
 // $$NOW is fixed before the update waits. Counting from extendedAt keeps an extension that was overtaken from shortening the lease.
-func (s mongoStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error) {
+func (s mongoStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) (bool, error) {
 	latest := bson.M{"$max": bson.A{"$extendedAt", "$$NOW"}}
 	expired := bson.M{"$lte": bson.A{"$expiresAt", "$$NOW"}}
 	extend := []bson.M{{"$set": bson.M{
-		"extendedAt": latest, "expired": expired,
+		"extendedAt": latest, "expired": expired, "report": report, "reportedAt": latest,
 		"expiresAt": bson.M{"$cond": bson.A{expired, "$expiresAt", bson.M{"$add": bson.A{latest, ttl.Milliseconds()}}}},
 	}}}
 	var worker mongoWorker
@@ -50,6 +54,12 @@ func (s mongoStore) ExtendWorker(ctx context.Context, workerKey string, ttl time
 		return false, nil
 	}
 	return err == nil && !worker.Expired, err
+}
+
+func (s mongoStore) ListWorkers(ctx context.Context, tenant string) (workers []LiveWorker, err error) {
+	live := bson.M{"tenant": tenant, "expired": false, "$expr": bson.M{"$gt": bson.A{"$expiresAt", "$$NOW"}}}
+	err = s.workers.All(ctx, "by_tenant", &workers, bson.M{"$match": live})
+	return workers, err
 }
 
 // Of two writes to one document, the server runs the second again on what the first has left.

@@ -24,6 +24,7 @@ var (
 	postgresRemove         = postgresSQL.Statement("remove")
 	postgresOpenWorker     = postgresSQL.Statement("open_worker")
 	postgresExtendWorker   = postgresSQL.Statement("extend_worker")
+	postgresListWorkers    = postgresSQL.Statement("list_workers")
 	postgresExpireWorker   = postgresSQL.Statement("expire_worker")
 	postgresRemoveWorker   = postgresSQL.Statement("remove_worker")
 	postgresListHeld       = postgresSQL.Statement("list_held")
@@ -84,13 +85,21 @@ func (s postgresStore) Remove(ctx context.Context, leases []Lease) error {
 	return err
 }
 
-func (s postgresStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration) error {
-	_, err := s.db.WriteIf(ctx, workerRow(workerKey), postgresOpenWorker, workerKey, ttl.Microseconds())
+func (s postgresStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) error {
+	_, err := s.db.WriteIf(ctx, workerRow(workerKey), postgresOpenWorker, workerKey, ttl.Microseconds(), report, tenantOf(workerKey))
 	return err
 }
 
-func (s postgresStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error) {
-	return s.db.WriteSetIf(ctx, workerRow(workerKey), postgresExtendWorker, workerKey, ttl.Microseconds())
+func (s postgresStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) (bool, error) {
+	return s.db.WriteSetIf(ctx, workerRow(workerKey), postgresExtendWorker, workerKey, ttl.Microseconds(), report)
+}
+
+func (s postgresStore) ListWorkers(ctx context.Context, tenant string) ([]LiveWorker, error) {
+	rows, err := s.db.Query(ctx, postgresListWorkers, tenant)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[LiveWorker])
 }
 
 func (s postgresStore) ExpireWorker(ctx context.Context, workerKey string) (expired bool, err error) {

@@ -47,6 +47,7 @@ func TestPostgresStatementsReadFewRowsOfACrowdedStore(t *testing.T) {
 		postgresRelease:        {text("s1"), text("h1")},
 		postgresRemove:         {text("s1"), text("h1"), number, text("w1")},
 		postgresListHeld:       {text("w1"), text("s5"), []int64{8}},
+		postgresListWorkers:    {"acme"},
 		postgresMissingWorkers: {500},
 		postgresAnyExpired:     nil,
 		postgresTakeExpired:    {100, 1},
@@ -81,7 +82,7 @@ func TestPostgresExtendsAWorkerByHeapOnlyUpdates(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
 		for _, worker := range []string{"w1", "w2", "w1", "w500", "w1000"} {
-			if _, err := tx.Exec(ctx, postgresExtendWorker, []string{worker}, []int64{time.Hour.Microseconds()}); err != nil {
+			if _, err := tx.Exec(ctx, postgresExtendWorker, []string{worker}, []int64{time.Hour.Microseconds()}, [][]byte{[]byte("report")}); err != nil {
 				return err
 			}
 		}

@@ -11,8 +11,10 @@ var (
 	redisFindWorker   = redisdb.Repeatable(redisdb.Source(luaFiles, "worker", "find_worker"))
 	redisOpenWorker   = redisdb.Once(redisdb.Source(luaFiles, "worker", "open_worker"))
 	redisExtendWorker = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "worker", "extend_worker"))
+	redisReadWorker   = redisdb.Repeatable(redisdb.Source(luaFiles, "worker", "read_worker"))
 	redisExpireWorker = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "worker", "expire_worker"))
 	redisRemoveWorker = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "worker", "remove_worker"))
+	redisWorkerKeys   = redisdb.Repeatable(`return redis.call('ZRANGE', KEYS[1], now(), '+inf', 'BYSCORE')`)
 )
 
 // redisPage is the most entries that are read at once.
@@ -30,9 +32,9 @@ func (s redisStore) workerCall(workerKey string, d time.Duration) redisdb.Call {
 	}
 }
 
-func (s redisStore) runOnWorker(ctx context.Context, script *redisdb.Script, workerKey string, ttl time.Duration) (applied bool, err error) {
+func (s redisStore) runOnWorker(ctx context.Context, script *redisdb.Script, workerKey string, ttl time.Duration, more ...any) (applied bool, err error) {
 	call := s.workerCall(workerKey, ttl)
-	err = s.db.Run(ctx, script, call.Keys, call.Args...).Scan(&applied)
+	err = s.db.Run(ctx, script, call.Keys, append(call.Args, more...)...).Scan(&applied)
 	return applied, err
 }
 
@@ -49,13 +51,49 @@ func (s redisStore) withWorker(ctx context.Context, found *redisLease) (lease *T
 	return lease, err
 }
 
-func (s redisStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration) error {
-	_, err := s.runOnWorker(ctx, redisOpenWorker, workerKey, ttl)
+func (s redisStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) error {
+	_, err := s.runOnWorker(ctx, redisOpenWorker, workerKey, ttl, report)
 	return err
 }
 
-func (s redisStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error) {
-	return s.runOnWorker(ctx, redisExtendWorker, workerKey, ttl)
+func (s redisStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) (bool, error) {
+	return s.runOnWorker(ctx, redisExtendWorker, workerKey, ttl, report)
+}
+
+// ListWorkers fails if a primary does, since its workers would seem to have gone.
+func (s redisStore) ListWorkers(ctx context.Context, tenant string) (workers []LiveWorker, err error) {
+	reads, err := s.tenantsWorkerCalls(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	replies, err := s.db.RunEach(ctx, redisReadWorker, reads)
+	for i := 0; err == nil && i < len(replies); i++ {
+		if replies[i].More() {
+			var w LiveWorker
+			err = replies[i].Scan(&w.Report, &w.OpenedAt, &w.ReportedAt)
+			workers = append(workers, w)
+		}
+	}
+	return workers, err
+}
+
+// tenantsWorkerCalls returns a call for each of the tenant's workers that is not yet due.
+func (s redisStore) tenantsWorkerCalls(ctx context.Context, tenant string) (calls []redisdb.Call, err error) {
+	buckets := make([]redisdb.Call, redisdb.Buckets)
+	for bucket := range redisdb.Bucket(redisdb.Buckets) {
+		buckets[bucket].Keys = []string{s.workerExpiry(bucket)}
+	}
+	replies, err := s.db.RunEach(ctx, redisWorkerKeys, buckets)
+	for i := 0; err == nil && i < len(replies); i++ {
+		var workerKeys []string
+		workerKeys, err = replies[i].Rest()
+		for _, workerKey := range workerKeys {
+			if tenantOf(workerKey) == tenant {
+				calls = append(calls, s.workerCall(workerKey, 0))
+			}
+		}
+	}
+	return calls, err
 }
 
 func (s redisStore) ExpireWorker(ctx context.Context, workerKey string) (bool, error) {

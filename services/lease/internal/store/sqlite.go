@@ -25,6 +25,7 @@ var (
 	sqliteOpenWorker     = sqliteSQL.Statement("open_worker")
 	sqliteExtendWorker   = sqliteSQL.Statement("extend_worker")
 	sqliteMarkWorker     = sqliteSQL.Statement("mark_worker")
+	sqliteListWorkers    = sqliteSQL.Statement("list_workers")
 	sqliteExpireWorker   = sqliteSQL.Statement("expire_worker")
 	sqliteRemoveWorker   = sqliteSQL.Statement("remove_worker")
 	sqliteListHeld       = sqliteSQL.Statement("list_held")
@@ -130,17 +131,32 @@ func (s sqliteStore) Remove(ctx context.Context, leases []Lease) error {
 	})
 }
 
-func (s sqliteStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration) error {
-	_, err := s.write(ctx, sqliteOpenWorker, workerKey, fromNow(ttl))
+func (s sqliteStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) error {
+	_, err := s.write(ctx, sqliteOpenWorker, workerKey, fromNow(ttl), fromNow(0), report, tenantOf(workerKey))
 	return err
 }
 
-func (s sqliteStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error) {
-	extended, err := s.write(ctx, sqliteExtendWorker, workerKey, fromNow(ttl), fromNow(0))
+func (s sqliteStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) (bool, error) {
+	extended, err := s.write(ctx, sqliteExtendWorker, workerKey, fromNow(ttl), fromNow(0), report)
 	if err == nil && !extended {
 		_, err = s.write(ctx, sqliteMarkWorker, workerKey, fromNow(0))
 	}
 	return extended, err
+}
+
+func (s sqliteStore) ListWorkers(ctx context.Context, tenant string) (workers []LiveWorker, err error) {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		workers, err = querySQLite(tx, scanSQLiteWorker, sqliteListWorkers, tenant, tx.Now.UnixMicro())
+		return err
+	})
+	return workers, err
+}
+
+func scanSQLiteWorker(row backend.Row) (w LiveWorker, err error) {
+	var openedAt, reportedAt int64
+	err = row.Scan(&w.Report, &openedAt, &reportedAt)
+	w.OpenedAt, w.ReportedAt = time.UnixMicro(openedAt), time.UnixMicro(reportedAt)
+	return w, err
 }
 
 func (s sqliteStore) ExpireWorker(ctx context.Context, workerKey string) (bool, error) {

@@ -6,6 +6,7 @@ import (
 	"embed"
 	"time"
 
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
@@ -43,6 +44,13 @@ type Grant struct {
 	Replaces Lease
 }
 
+// A LiveWorker is a worker's last report, with the database's times.
+type LiveWorker struct {
+	Report     []byte    `bson:"report"`
+	OpenedAt   time.Time `bson:"openedAt"`
+	ReportedAt time.Time `bson:"reportedAt"`
+}
+
 // Expired is what TakeExpired took. Its leases had their own expiry.
 type Expired struct {
 	WorkerKeys []string
@@ -65,10 +73,12 @@ type Store interface {
 	Remove(ctx context.Context, leases []Lease) error
 
 	// OpenWorker leaves a worker that exists as it is.
-	OpenWorker(ctx context.Context, workerKey string, ttl time.Duration) error
+	OpenWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) error
 	// ExtendWorker fails if the worker is missing, past its expiry or marked expired. It marks one that is past
 	// its expiry, so that an earlier extension cannot commit after the refusal. It stores nothing for one that is missing.
-	ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error)
+	ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration, report []byte) (bool, error)
+	// ListWorkers returns the tenant's workers that are neither past their expiry nor marked expired, in no order.
+	ListWorkers(ctx context.Context, tenant string) ([]LiveWorker, error)
 	// ExpireWorker marks the worker expired if it is past its expiry, stores it so marked
 	// if it is missing, and reports whether it has the mark. Nothing takes the mark away.
 	ExpireWorker(ctx context.Context, workerKey string) (bool, error)
@@ -101,6 +111,11 @@ func New(db *backend.DB) Store {
 func scanLease(row backend.Row) (l Lease, err error) {
 	err = row.Scan(&l.SessionKey, &l.HolderID, &l.Token, &l.WorkerKey)
 	return l, err
+}
+
+func tenantOf(workerKey string) string {
+	tenant, _ := keys.Split(workerKey)
+	return tenant
 }
 
 func scanKey(row backend.Row) (key string, err error) {

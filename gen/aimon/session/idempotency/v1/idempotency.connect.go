@@ -31,6 +31,8 @@ const (
 	LedgerServiceListProcedure = "/aimon.session.idempotency.v1.LedgerService/List"
 	// LedgerServiceListTenantProcedure is the procedure name of the LedgerService's ListTenant RPC.
 	LedgerServiceListTenantProcedure = "/aimon.session.idempotency.v1.LedgerService/ListTenant"
+	// LedgerServiceListBacklogsProcedure is the procedure name of the LedgerService's ListBacklogs RPC.
+	LedgerServiceListBacklogsProcedure = "/aimon.session.idempotency.v1.LedgerService/ListBacklogs"
 	// LedgerServiceFindActivityProcedure is the procedure name of the LedgerService's FindActivity RPC.
 	LedgerServiceFindActivityProcedure = "/aimon.session.idempotency.v1.LedgerService/FindActivity"
 	// LedgerServiceRevisionsProcedure is the procedure name of the LedgerService's Revisions RPC.
@@ -114,6 +116,13 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("ListTenant"),
 			Procedure:  LedgerServiceListTenantProcedure,
+		}
+	})
+	ledgerServiceListBacklogsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("ListBacklogs"),
+			Procedure:  LedgerServiceListBacklogsProcedure,
 		}
 	})
 	ledgerServiceFindActivitySpec = sync.OnceValue(func() connect.Spec {
@@ -308,6 +317,9 @@ type LedgerServiceClient interface {
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// ListTenant lists the turns of all a tenant's sessions, newest first, but not of those being imported or deleted.
 	ListTenant(context.Context, *ListTenantRequest) (*ListTenantResponse, error)
+	// ListBacklogs counts the sessions in which a turn could start, for each of a tenant's agents that has any, in the byte
+	// order of their names. If the deployment has over 1,000 sessions with work, it may repeat a recent count.
+	ListBacklogs(context.Context, *ListBacklogsRequest) (*ListBacklogsResponse, error)
 	// FindActivity reads what many sessions are doing.
 	FindActivity(context.Context, *FindActivityRequest) (*FindActivityResponse, error)
 	// Revisions lets one call poll many sessions: a session's revision differs after every change.
@@ -382,6 +394,9 @@ type LedgerServiceHandler interface {
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// ListTenant lists the turns of all a tenant's sessions, newest first, but not of those being imported or deleted.
 	ListTenant(context.Context, *ListTenantRequest) (*ListTenantResponse, error)
+	// ListBacklogs counts the sessions in which a turn could start, for each of a tenant's agents that has any, in the byte
+	// order of their names. If the deployment has over 1,000 sessions with work, it may repeat a recent count.
+	ListBacklogs(context.Context, *ListBacklogsRequest) (*ListBacklogsResponse, error)
 	// FindActivity reads what many sessions are doing.
 	FindActivity(context.Context, *FindActivityRequest) (*FindActivityResponse, error)
 	// Revisions lets one call poll many sessions: a session's revision differs after every change.
@@ -450,6 +465,7 @@ func RegisterLedgerServiceHandler(server *connect.Server, svc LedgerServiceHandl
 		connect.Method{Spec: ledgerServiceFindSpec(), Handler: adapter.find},
 		connect.Method{Spec: ledgerServiceListSpec(), Handler: adapter.list},
 		connect.Method{Spec: ledgerServiceListTenantSpec(), Handler: adapter.listTenant},
+		connect.Method{Spec: ledgerServiceListBacklogsSpec(), Handler: adapter.listBacklogs},
 		connect.Method{Spec: ledgerServiceFindActivitySpec(), Handler: adapter.findActivity},
 		connect.Method{Spec: ledgerServiceRevisionsSpec(), Handler: adapter.revisions},
 		connect.Method{Spec: ledgerServiceFindHeadsSpec(), Handler: adapter.findHeads},
@@ -496,6 +512,10 @@ func (UnimplementedLedgerServiceHandler) List(context.Context, *ListRequest) (*L
 
 func (UnimplementedLedgerServiceHandler) ListTenant(context.Context, *ListTenantRequest) (*ListTenantResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.ListTenant is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) ListBacklogs(context.Context, *ListBacklogsRequest) (*ListBacklogsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.ListBacklogs is not implemented")
 }
 
 func (UnimplementedLedgerServiceHandler) FindActivity(context.Context, *FindActivityRequest) (*FindActivityResponse, error) {
@@ -633,6 +653,14 @@ func (c *ledgerServiceClient) List(ctx context.Context, req *ListRequest) (*List
 func (c *ledgerServiceClient) ListTenant(ctx context.Context, req *ListTenantRequest) (*ListTenantResponse, error) {
 	var res ListTenantResponse
 	if err := c.client.CallUnary(ctx, ledgerServiceListTenantSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) ListBacklogs(ctx context.Context, req *ListBacklogsRequest) (*ListBacklogsResponse, error) {
+	var res ListBacklogsResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceListBacklogsSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -890,6 +918,18 @@ func (h ledgerServiceHandler) listTenant(ctx context.Context, _ connect.Spec, st
 		return err
 	}
 	res, err := h.svc.ListTenant(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) listBacklogs(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListBacklogsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListBacklogs(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -2213,6 +2213,181 @@ func (x *ListedTurn) GetPosition() string {
 	return ""
 }
 
+type ListBacklogsRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// Only these. None means all.
+	Agents []string `protobuf:"bytes,2,rep,name=agents,proto3" json:"agents,omitempty"`
+	// An agent's name.
+	After         string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	Limit         int32  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBacklogsRequest) Reset() {
+	*x = ListBacklogsRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBacklogsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBacklogsRequest) ProtoMessage() {}
+
+func (x *ListBacklogsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBacklogsRequest.ProtoReflect.Descriptor instead.
+func (*ListBacklogsRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ListBacklogsRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *ListBacklogsRequest) GetAgents() []string {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+func (x *ListBacklogsRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *ListBacklogsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ListBacklogsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Backlogs      []*Backlog             `protobuf:"bytes,1,rep,name=backlogs,proto3" json:"backlogs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBacklogsResponse) Reset() {
+	*x = ListBacklogsResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBacklogsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBacklogsResponse) ProtoMessage() {}
+
+func (x *ListBacklogsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBacklogsResponse.ProtoReflect.Descriptor instead.
+func (*ListBacklogsResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ListBacklogsResponse) GetBacklogs() []*Backlog {
+	if x != nil {
+		return x.Backlogs
+	}
+	return nil
+}
+
+type Backlog struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Agent    string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	Sessions int32                  `protobuf:"varint,2,opt,name=sessions,proto3" json:"sessions,omitempty"`
+	// The earliest of their heads' runnable_since.
+	Since         *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Backlog) Reset() {
+	*x = Backlog{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Backlog) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Backlog) ProtoMessage() {}
+
+func (x *Backlog) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Backlog.ProtoReflect.Descriptor instead.
+func (*Backlog) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Backlog) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *Backlog) GetSessions() int32 {
+	if x != nil {
+		return x.Sessions
+	}
+	return 0
+}
+
+func (x *Backlog) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
 type FindActivityRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKeys   []string               `protobuf:"bytes,1,rep,name=session_keys,json=sessionKeys,proto3" json:"session_keys,omitempty"`
@@ -2222,7 +2397,7 @@ type FindActivityRequest struct {
 
 func (x *FindActivityRequest) Reset() {
 	*x = FindActivityRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2234,7 +2409,7 @@ func (x *FindActivityRequest) String() string {
 func (*FindActivityRequest) ProtoMessage() {}
 
 func (x *FindActivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2247,7 +2422,7 @@ func (x *FindActivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindActivityRequest.ProtoReflect.Descriptor instead.
 func (*FindActivityRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *FindActivityRequest) GetSessionKeys() []string {
@@ -2267,7 +2442,7 @@ type FindActivityResponse struct {
 
 func (x *FindActivityResponse) Reset() {
 	*x = FindActivityResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2279,7 +2454,7 @@ func (x *FindActivityResponse) String() string {
 func (*FindActivityResponse) ProtoMessage() {}
 
 func (x *FindActivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2292,7 +2467,7 @@ func (x *FindActivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindActivityResponse.ProtoReflect.Descriptor instead.
 func (*FindActivityResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *FindActivityResponse) GetActivities() map[string]v1.Activity {
@@ -2311,7 +2486,7 @@ type RevisionsRequest struct {
 
 func (x *RevisionsRequest) Reset() {
 	*x = RevisionsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2323,7 +2498,7 @@ func (x *RevisionsRequest) String() string {
 func (*RevisionsRequest) ProtoMessage() {}
 
 func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2336,7 +2511,7 @@ func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsRequest.ProtoReflect.Descriptor instead.
 func (*RevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RevisionsRequest) GetSessionKeys() []string {
@@ -2356,7 +2531,7 @@ type RevisionsResponse struct {
 
 func (x *RevisionsResponse) Reset() {
 	*x = RevisionsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2368,7 +2543,7 @@ func (x *RevisionsResponse) String() string {
 func (*RevisionsResponse) ProtoMessage() {}
 
 func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2381,7 +2556,7 @@ func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsResponse.ProtoReflect.Descriptor instead.
 func (*RevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RevisionsResponse) GetRevisions() map[string]int64 {
@@ -2400,7 +2575,7 @@ type FindHeadsRequest struct {
 
 func (x *FindHeadsRequest) Reset() {
 	*x = FindHeadsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2412,7 +2587,7 @@ func (x *FindHeadsRequest) String() string {
 func (*FindHeadsRequest) ProtoMessage() {}
 
 func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2425,7 +2600,7 @@ func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindHeadsRequest.ProtoReflect.Descriptor instead.
 func (*FindHeadsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *FindHeadsRequest) GetSessionKeys() []string {
@@ -2448,7 +2623,7 @@ type FindHeadsResponse struct {
 
 func (x *FindHeadsResponse) Reset() {
 	*x = FindHeadsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2460,7 +2635,7 @@ func (x *FindHeadsResponse) String() string {
 func (*FindHeadsResponse) ProtoMessage() {}
 
 func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2473,7 +2648,7 @@ func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindHeadsResponse.ProtoReflect.Descriptor instead.
 func (*FindHeadsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FindHeadsResponse) GetHeads() map[string]*Head {
@@ -2504,7 +2679,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2516,7 +2691,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2529,7 +2704,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *StartRequest) GetSessionKey() string {
@@ -2578,7 +2753,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2590,7 +2765,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2603,7 +2778,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *StartResponse) GetView() *View {
@@ -2641,7 +2816,7 @@ type EndRequest struct {
 
 func (x *EndRequest) Reset() {
 	*x = EndRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2653,7 +2828,7 @@ func (x *EndRequest) String() string {
 func (*EndRequest) ProtoMessage() {}
 
 func (x *EndRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2666,7 +2841,7 @@ func (x *EndRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRequest.ProtoReflect.Descriptor instead.
 func (*EndRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *EndRequest) GetSessionKey() string {
@@ -2751,7 +2926,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2763,7 +2938,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2776,7 +2951,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Attempt) GetUsage() *v1.TurnUsage {
@@ -2809,7 +2984,7 @@ type EndResponse struct {
 
 func (x *EndResponse) Reset() {
 	*x = EndResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2821,7 +2996,7 @@ func (x *EndResponse) String() string {
 func (*EndResponse) ProtoMessage() {}
 
 func (x *EndResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2834,7 +3009,7 @@ func (x *EndResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndResponse.ProtoReflect.Descriptor instead.
 func (*EndResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *EndResponse) GetView() *View {
@@ -2859,7 +3034,7 @@ type RecoverRequest struct {
 
 func (x *RecoverRequest) Reset() {
 	*x = RecoverRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2871,7 +3046,7 @@ func (x *RecoverRequest) String() string {
 func (*RecoverRequest) ProtoMessage() {}
 
 func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2884,7 +3059,7 @@ func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
 func (*RecoverRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *RecoverRequest) GetSessionKey() string {
@@ -2934,7 +3109,7 @@ type RecoverResponse struct {
 
 func (x *RecoverResponse) Reset() {
 	*x = RecoverResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2946,7 +3121,7 @@ func (x *RecoverResponse) String() string {
 func (*RecoverResponse) ProtoMessage() {}
 
 func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2959,7 +3134,7 @@ func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverResponse.ProtoReflect.Descriptor instead.
 func (*RecoverResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RecoverResponse) GetView() *View {
@@ -2998,7 +3173,7 @@ type InterruptRequest struct {
 
 func (x *InterruptRequest) Reset() {
 	*x = InterruptRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3010,7 +3185,7 @@ func (x *InterruptRequest) String() string {
 func (*InterruptRequest) ProtoMessage() {}
 
 func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3023,7 +3198,7 @@ func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptRequest.ProtoReflect.Descriptor instead.
 func (*InterruptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *InterruptRequest) GetSessionKey() string {
@@ -3073,7 +3248,7 @@ type InterruptResponse struct {
 
 func (x *InterruptResponse) Reset() {
 	*x = InterruptResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3085,7 +3260,7 @@ func (x *InterruptResponse) String() string {
 func (*InterruptResponse) ProtoMessage() {}
 
 func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3098,7 +3273,7 @@ func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptResponse.ProtoReflect.Descriptor instead.
 func (*InterruptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *InterruptResponse) GetView() *View {
@@ -3131,7 +3306,7 @@ type AnswerRequest struct {
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3143,7 +3318,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3156,7 +3331,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *AnswerRequest) GetSessionKey() string {
@@ -3204,7 +3379,7 @@ type AnswerResponse struct {
 
 func (x *AnswerResponse) Reset() {
 	*x = AnswerResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3216,7 +3391,7 @@ func (x *AnswerResponse) String() string {
 func (*AnswerResponse) ProtoMessage() {}
 
 func (x *AnswerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3229,7 +3404,7 @@ func (x *AnswerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerResponse.ProtoReflect.Descriptor instead.
 func (*AnswerResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *AnswerResponse) GetView() *View {
@@ -3252,7 +3427,7 @@ type ReserveRequest struct {
 
 func (x *ReserveRequest) Reset() {
 	*x = ReserveRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3264,7 +3439,7 @@ func (x *ReserveRequest) String() string {
 func (*ReserveRequest) ProtoMessage() {}
 
 func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3277,7 +3452,7 @@ func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
 func (*ReserveRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ReserveRequest) GetSessionKey() string {
@@ -3317,7 +3492,7 @@ type ReserveResponse struct {
 
 func (x *ReserveResponse) Reset() {
 	*x = ReserveResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3329,7 +3504,7 @@ func (x *ReserveResponse) String() string {
 func (*ReserveResponse) ProtoMessage() {}
 
 func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3342,7 +3517,7 @@ func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
 func (*ReserveResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ReserveResponse) GetTurns() []*v1.Turn {
@@ -3362,7 +3537,7 @@ type CancelCallRequest struct {
 
 func (x *CancelCallRequest) Reset() {
 	*x = CancelCallRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3374,7 +3549,7 @@ func (x *CancelCallRequest) String() string {
 func (*CancelCallRequest) ProtoMessage() {}
 
 func (x *CancelCallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3387,7 +3562,7 @@ func (x *CancelCallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelCallRequest.ProtoReflect.Descriptor instead.
 func (*CancelCallRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *CancelCallRequest) GetSessionKey() string {
@@ -3413,7 +3588,7 @@ type CancelCallResponse struct {
 
 func (x *CancelCallResponse) Reset() {
 	*x = CancelCallResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3425,7 +3600,7 @@ func (x *CancelCallResponse) String() string {
 func (*CancelCallResponse) ProtoMessage() {}
 
 func (x *CancelCallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3438,7 +3613,7 @@ func (x *CancelCallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelCallResponse.ProtoReflect.Descriptor instead.
 func (*CancelCallResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *CancelCallResponse) GetHead() *Head {
@@ -3458,7 +3633,7 @@ type MarkSentRequest struct {
 
 func (x *MarkSentRequest) Reset() {
 	*x = MarkSentRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3470,7 +3645,7 @@ func (x *MarkSentRequest) String() string {
 func (*MarkSentRequest) ProtoMessage() {}
 
 func (x *MarkSentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3483,7 +3658,7 @@ func (x *MarkSentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSentRequest.ProtoReflect.Descriptor instead.
 func (*MarkSentRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *MarkSentRequest) GetSessionKey() string {
@@ -3508,7 +3683,7 @@ type MarkSentResponse struct {
 
 func (x *MarkSentResponse) Reset() {
 	*x = MarkSentResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3520,7 +3695,7 @@ func (x *MarkSentResponse) String() string {
 func (*MarkSentResponse) ProtoMessage() {}
 
 func (x *MarkSentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3533,7 +3708,7 @@ func (x *MarkSentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSentResponse.ProtoReflect.Descriptor instead.
 func (*MarkSentResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
 }
 
 type TakeDueRequest struct {
@@ -3546,7 +3721,7 @@ type TakeDueRequest struct {
 
 func (x *TakeDueRequest) Reset() {
 	*x = TakeDueRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3558,7 +3733,7 @@ func (x *TakeDueRequest) String() string {
 func (*TakeDueRequest) ProtoMessage() {}
 
 func (x *TakeDueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3571,7 +3746,7 @@ func (x *TakeDueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDueRequest.ProtoReflect.Descriptor instead.
 func (*TakeDueRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *TakeDueRequest) GetHideFor() *durationpb.Duration {
@@ -3597,7 +3772,7 @@ type TakeDueResponse struct {
 
 func (x *TakeDueResponse) Reset() {
 	*x = TakeDueResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3609,7 +3784,7 @@ func (x *TakeDueResponse) String() string {
 func (*TakeDueResponse) ProtoMessage() {}
 
 func (x *TakeDueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3622,7 +3797,7 @@ func (x *TakeDueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDueResponse.ProtoReflect.Descriptor instead.
 func (*TakeDueResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *TakeDueResponse) GetSessionKeys() []string {
@@ -3641,7 +3816,7 @@ type FireRequest struct {
 
 func (x *FireRequest) Reset() {
 	*x = FireRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3653,7 +3828,7 @@ func (x *FireRequest) String() string {
 func (*FireRequest) ProtoMessage() {}
 
 func (x *FireRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3666,7 +3841,7 @@ func (x *FireRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FireRequest.ProtoReflect.Descriptor instead.
 func (*FireRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *FireRequest) GetSessionKey() string {
@@ -3687,7 +3862,7 @@ type FireResponse struct {
 
 func (x *FireResponse) Reset() {
 	*x = FireResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3699,7 +3874,7 @@ func (x *FireResponse) String() string {
 func (*FireResponse) ProtoMessage() {}
 
 func (x *FireResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3712,7 +3887,7 @@ func (x *FireResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FireResponse.ProtoReflect.Descriptor instead.
 func (*FireResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *FireResponse) GetHead() *Head {
@@ -3741,7 +3916,7 @@ type HandBackRequest struct {
 
 func (x *HandBackRequest) Reset() {
 	*x = HandBackRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3753,7 +3928,7 @@ func (x *HandBackRequest) String() string {
 func (*HandBackRequest) ProtoMessage() {}
 
 func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3766,7 +3941,7 @@ func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackRequest.ProtoReflect.Descriptor instead.
 func (*HandBackRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{50}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *HandBackRequest) GetSessionKey() string {
@@ -3799,7 +3974,7 @@ type HandBackResponse struct {
 
 func (x *HandBackResponse) Reset() {
 	*x = HandBackResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3811,7 +3986,7 @@ func (x *HandBackResponse) String() string {
 func (*HandBackResponse) ProtoMessage() {}
 
 func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3824,7 +3999,7 @@ func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackResponse.ProtoReflect.Descriptor instead.
 func (*HandBackResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{51}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *HandBackResponse) GetHead() *Head {
@@ -3845,7 +4020,7 @@ type AskYieldRequest struct {
 
 func (x *AskYieldRequest) Reset() {
 	*x = AskYieldRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3857,7 +4032,7 @@ func (x *AskYieldRequest) String() string {
 func (*AskYieldRequest) ProtoMessage() {}
 
 func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3870,7 +4045,7 @@ func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldRequest.ProtoReflect.Descriptor instead.
 func (*AskYieldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{52}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *AskYieldRequest) GetSessionKey() string {
@@ -3902,7 +4077,7 @@ type AskYieldResponse struct {
 
 func (x *AskYieldResponse) Reset() {
 	*x = AskYieldResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3914,7 +4089,7 @@ func (x *AskYieldResponse) String() string {
 func (*AskYieldResponse) ProtoMessage() {}
 
 func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3927,7 +4102,7 @@ func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldResponse.ProtoReflect.Descriptor instead.
 func (*AskYieldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{53}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{56}
 }
 
 type MarkSettledRequest struct {
@@ -3940,7 +4115,7 @@ type MarkSettledRequest struct {
 
 func (x *MarkSettledRequest) Reset() {
 	*x = MarkSettledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3952,7 +4127,7 @@ func (x *MarkSettledRequest) String() string {
 func (*MarkSettledRequest) ProtoMessage() {}
 
 func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3965,7 +4140,7 @@ func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledRequest.ProtoReflect.Descriptor instead.
 func (*MarkSettledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{54}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *MarkSettledRequest) GetSessionKey() string {
@@ -3990,7 +4165,7 @@ type MarkSettledResponse struct {
 
 func (x *MarkSettledResponse) Reset() {
 	*x = MarkSettledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4002,7 +4177,7 @@ func (x *MarkSettledResponse) String() string {
 func (*MarkSettledResponse) ProtoMessage() {}
 
 func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4015,7 +4190,7 @@ func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledResponse.ProtoReflect.Descriptor instead.
 func (*MarkSettledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{55}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{58}
 }
 
 type MarkLabelledRequest struct {
@@ -4028,7 +4203,7 @@ type MarkLabelledRequest struct {
 
 func (x *MarkLabelledRequest) Reset() {
 	*x = MarkLabelledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4040,7 +4215,7 @@ func (x *MarkLabelledRequest) String() string {
 func (*MarkLabelledRequest) ProtoMessage() {}
 
 func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4053,7 +4228,7 @@ func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledRequest.ProtoReflect.Descriptor instead.
 func (*MarkLabelledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{56}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *MarkLabelledRequest) GetSessionKey() string {
@@ -4078,7 +4253,7 @@ type MarkLabelledResponse struct {
 
 func (x *MarkLabelledResponse) Reset() {
 	*x = MarkLabelledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4090,7 +4265,7 @@ func (x *MarkLabelledResponse) String() string {
 func (*MarkLabelledResponse) ProtoMessage() {}
 
 func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4103,7 +4278,7 @@ func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledResponse.ProtoReflect.Descriptor instead.
 func (*MarkLabelledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{57}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{60}
 }
 
 type CloseRequest struct {
@@ -4120,7 +4295,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4132,7 +4307,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4145,7 +4320,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{58}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *CloseRequest) GetSessionKey() string {
@@ -4185,7 +4360,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4197,7 +4372,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4210,7 +4385,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{59}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *CloseResponse) GetHead() *Head {
@@ -4229,7 +4404,7 @@ type ListClosedRequest struct {
 
 func (x *ListClosedRequest) Reset() {
 	*x = ListClosedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4241,7 +4416,7 @@ func (x *ListClosedRequest) String() string {
 func (*ListClosedRequest) ProtoMessage() {}
 
 func (x *ListClosedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4254,7 +4429,7 @@ func (x *ListClosedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClosedRequest.ProtoReflect.Descriptor instead.
 func (*ListClosedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{60}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ListClosedRequest) GetTenant() string {
@@ -4273,7 +4448,7 @@ type ListClosedResponse struct {
 
 func (x *ListClosedResponse) Reset() {
 	*x = ListClosedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4285,7 +4460,7 @@ func (x *ListClosedResponse) String() string {
 func (*ListClosedResponse) ProtoMessage() {}
 
 func (x *ListClosedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4298,7 +4473,7 @@ func (x *ListClosedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClosedResponse.ProtoReflect.Descriptor instead.
 func (*ListClosedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{61}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *ListClosedResponse) GetSessions() []*ClosedSession {
@@ -4318,7 +4493,7 @@ type ClosedSession struct {
 
 func (x *ClosedSession) Reset() {
 	*x = ClosedSession{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4330,7 +4505,7 @@ func (x *ClosedSession) String() string {
 func (*ClosedSession) ProtoMessage() {}
 
 func (x *ClosedSession) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4343,7 +4518,7 @@ func (x *ClosedSession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClosedSession.ProtoReflect.Descriptor instead.
 func (*ClosedSession) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{62}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *ClosedSession) GetSessionKey() string {
@@ -4371,7 +4546,7 @@ type ReopenRequest struct {
 
 func (x *ReopenRequest) Reset() {
 	*x = ReopenRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4383,7 +4558,7 @@ func (x *ReopenRequest) String() string {
 func (*ReopenRequest) ProtoMessage() {}
 
 func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4396,7 +4571,7 @@ func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenRequest.ProtoReflect.Descriptor instead.
 func (*ReopenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{63}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *ReopenRequest) GetSessionKey() string {
@@ -4423,7 +4598,7 @@ type ReopenResponse struct {
 
 func (x *ReopenResponse) Reset() {
 	*x = ReopenResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4435,7 +4610,7 @@ func (x *ReopenResponse) String() string {
 func (*ReopenResponse) ProtoMessage() {}
 
 func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4448,7 +4623,7 @@ func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenResponse.ProtoReflect.Descriptor instead.
 func (*ReopenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{64}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ReopenResponse) GetDone() bool {
@@ -4468,7 +4643,7 @@ type TakeUncheckedRequest struct {
 
 func (x *TakeUncheckedRequest) Reset() {
 	*x = TakeUncheckedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4480,7 +4655,7 @@ func (x *TakeUncheckedRequest) String() string {
 func (*TakeUncheckedRequest) ProtoMessage() {}
 
 func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4493,7 +4668,7 @@ func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedRequest.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{65}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *TakeUncheckedRequest) GetUncheckedFor() *durationpb.Duration {
@@ -4519,7 +4694,7 @@ type TakeUncheckedResponse struct {
 
 func (x *TakeUncheckedResponse) Reset() {
 	*x = TakeUncheckedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4531,7 +4706,7 @@ func (x *TakeUncheckedResponse) String() string {
 func (*TakeUncheckedResponse) ProtoMessage() {}
 
 func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4544,7 +4719,7 @@ func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedResponse.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{66}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *TakeUncheckedResponse) GetSessionKeys() []string {
@@ -4577,7 +4752,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4589,7 +4764,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4602,7 +4777,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{67}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *Snapshot) GetGeneration() int64 {
@@ -4689,7 +4864,7 @@ type TakeSnapshotRequest struct {
 
 func (x *TakeSnapshotRequest) Reset() {
 	*x = TakeSnapshotRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4701,7 +4876,7 @@ func (x *TakeSnapshotRequest) String() string {
 func (*TakeSnapshotRequest) ProtoMessage() {}
 
 func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4714,7 +4889,7 @@ func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{68}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *TakeSnapshotRequest) GetSessionKey() string {
@@ -4759,7 +4934,7 @@ type TakeSnapshotResponse struct {
 
 func (x *TakeSnapshotResponse) Reset() {
 	*x = TakeSnapshotResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4771,7 +4946,7 @@ func (x *TakeSnapshotResponse) String() string {
 func (*TakeSnapshotResponse) ProtoMessage() {}
 
 func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4784,7 +4959,7 @@ func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{69}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *TakeSnapshotResponse) GetSnapshot() *Snapshot {
@@ -4829,7 +5004,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4841,7 +5016,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4854,7 +5029,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{70}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *ExportRequest) GetSessionKey() string {
@@ -4903,7 +5078,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4915,7 +5090,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4928,7 +5103,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{71}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *ExportResponse) GetTurns() []*v1.ExportedTurn {
@@ -4958,7 +5133,7 @@ type Importer struct {
 
 func (x *Importer) Reset() {
 	*x = Importer{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4970,7 +5145,7 @@ func (x *Importer) String() string {
 func (*Importer) ProtoMessage() {}
 
 func (x *Importer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4983,7 +5158,7 @@ func (x *Importer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Importer.ProtoReflect.Descriptor instead.
 func (*Importer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{72}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *Importer) GetImportId() string {
@@ -5026,7 +5201,7 @@ type PrepareImportRequest struct {
 
 func (x *PrepareImportRequest) Reset() {
 	*x = PrepareImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5038,7 +5213,7 @@ func (x *PrepareImportRequest) String() string {
 func (*PrepareImportRequest) ProtoMessage() {}
 
 func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5051,7 +5226,7 @@ func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportRequest.ProtoReflect.Descriptor instead.
 func (*PrepareImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{73}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *PrepareImportRequest) GetSessionKey() string {
@@ -5136,7 +5311,7 @@ type PrepareImportResponse struct {
 
 func (x *PrepareImportResponse) Reset() {
 	*x = PrepareImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5148,7 +5323,7 @@ func (x *PrepareImportResponse) String() string {
 func (*PrepareImportResponse) ProtoMessage() {}
 
 func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5161,7 +5336,7 @@ func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportResponse.ProtoReflect.Descriptor instead.
 func (*PrepareImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{74}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *PrepareImportResponse) GetDone() bool {
@@ -5191,7 +5366,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5203,7 +5378,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5216,7 +5391,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{75}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *ImportRequest) GetSessionKey() string {
@@ -5256,7 +5431,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[76]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5268,7 +5443,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[76]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5281,7 +5456,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{76}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *ImportResponse) GetImporting() *UnfinishedImport {
@@ -5302,7 +5477,7 @@ type FinishImportRequest struct {
 
 func (x *FinishImportRequest) Reset() {
 	*x = FinishImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[77]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5314,7 +5489,7 @@ func (x *FinishImportRequest) String() string {
 func (*FinishImportRequest) ProtoMessage() {}
 
 func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[77]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5327,7 +5502,7 @@ func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportRequest.ProtoReflect.Descriptor instead.
 func (*FinishImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{77}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *FinishImportRequest) GetSessionKey() string {
@@ -5359,7 +5534,7 @@ type FinishImportResponse struct {
 
 func (x *FinishImportResponse) Reset() {
 	*x = FinishImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[78]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5371,7 +5546,7 @@ func (x *FinishImportResponse) String() string {
 func (*FinishImportResponse) ProtoMessage() {}
 
 func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[78]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5384,7 +5559,7 @@ func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportResponse.ProtoReflect.Descriptor instead.
 func (*FinishImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{78}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{81}
 }
 
 var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescriptor
@@ -5602,7 +5777,18 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"ListedTurn\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x1a\n" +
-	"\bposition\x18\x02 \x01(\tR\bposition\"8\n" +
+	"\bposition\x18\x02 \x01(\tR\bposition\"q\n" +
+	"\x13ListBacklogsRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x16\n" +
+	"\x06agents\x18\x02 \x03(\tR\x06agents\x12\x14\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\"Y\n" +
+	"\x14ListBacklogsResponse\x12A\n" +
+	"\bbacklogs\x18\x01 \x03(\v2%.aimon.session.idempotency.v1.BacklogR\bbacklogs\"m\n" +
+	"\aBacklog\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x1a\n" +
+	"\bsessions\x18\x02 \x01(\x05R\bsessions\x120\n" +
+	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"8\n" +
 	"\x13FindActivityRequest\x12!\n" +
 	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\xd5\x01\n" +
 	"\x14FindActivityResponse\x12b\n" +
@@ -5870,13 +6056,14 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x19OUTBOX_KIND_ANSWER_PARENT\x10\x03\x12\x18\n" +
 	"\x14OUTBOX_KIND_REMEMBER\x10\x04\x12\x1a\n" +
 	"\x16OUTBOX_KIND_FIND_CHILD\x10\x05\x12\x1b\n" +
-	"\x17OUTBOX_KIND_FIND_PARENT\x10\x062\x96\x19\n" +
+	"\x17OUTBOX_KIND_FIND_PARENT\x10\x062\x8d\x1a\n" +
 	"\rLedgerService\x12Z\n" +
 	"\x03Put\x12(.aimon.session.idempotency.v1.PutRequest\x1a).aimon.session.idempotency.v1.PutResponse\x12]\n" +
 	"\x04Find\x12).aimon.session.idempotency.v1.FindRequest\x1a*.aimon.session.idempotency.v1.FindResponse\x12]\n" +
 	"\x04List\x12).aimon.session.idempotency.v1.ListRequest\x1a*.aimon.session.idempotency.v1.ListResponse\x12o\n" +
 	"\n" +
 	"ListTenant\x12/.aimon.session.idempotency.v1.ListTenantRequest\x1a0.aimon.session.idempotency.v1.ListTenantResponse\x12u\n" +
+	"\fListBacklogs\x121.aimon.session.idempotency.v1.ListBacklogsRequest\x1a2.aimon.session.idempotency.v1.ListBacklogsResponse\x12u\n" +
 	"\fFindActivity\x121.aimon.session.idempotency.v1.FindActivityRequest\x1a2.aimon.session.idempotency.v1.FindActivityResponse\x12l\n" +
 	"\tRevisions\x12..aimon.session.idempotency.v1.RevisionsRequest\x1a/.aimon.session.idempotency.v1.RevisionsResponse\x12l\n" +
 	"\tFindHeads\x12..aimon.session.idempotency.v1.FindHeadsRequest\x1a/.aimon.session.idempotency.v1.FindHeadsResponse\x12`\n" +
@@ -5920,7 +6107,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_idempotency_v1_idempotency_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 84)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 87)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(OutboxKind)(0),               // 0: aimon.session.idempotency.v1.OutboxKind
 	(*Head)(nil),                  // 1: aimon.session.idempotency.v1.Head
@@ -5946,86 +6133,89 @@ var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*ListTenantRequest)(nil),     // 21: aimon.session.idempotency.v1.ListTenantRequest
 	(*ListTenantResponse)(nil),    // 22: aimon.session.idempotency.v1.ListTenantResponse
 	(*ListedTurn)(nil),            // 23: aimon.session.idempotency.v1.ListedTurn
-	(*FindActivityRequest)(nil),   // 24: aimon.session.idempotency.v1.FindActivityRequest
-	(*FindActivityResponse)(nil),  // 25: aimon.session.idempotency.v1.FindActivityResponse
-	(*RevisionsRequest)(nil),      // 26: aimon.session.idempotency.v1.RevisionsRequest
-	(*RevisionsResponse)(nil),     // 27: aimon.session.idempotency.v1.RevisionsResponse
-	(*FindHeadsRequest)(nil),      // 28: aimon.session.idempotency.v1.FindHeadsRequest
-	(*FindHeadsResponse)(nil),     // 29: aimon.session.idempotency.v1.FindHeadsResponse
-	(*StartRequest)(nil),          // 30: aimon.session.idempotency.v1.StartRequest
-	(*StartResponse)(nil),         // 31: aimon.session.idempotency.v1.StartResponse
-	(*EndRequest)(nil),            // 32: aimon.session.idempotency.v1.EndRequest
-	(*Attempt)(nil),               // 33: aimon.session.idempotency.v1.Attempt
-	(*EndResponse)(nil),           // 34: aimon.session.idempotency.v1.EndResponse
-	(*RecoverRequest)(nil),        // 35: aimon.session.idempotency.v1.RecoverRequest
-	(*RecoverResponse)(nil),       // 36: aimon.session.idempotency.v1.RecoverResponse
-	(*InterruptRequest)(nil),      // 37: aimon.session.idempotency.v1.InterruptRequest
-	(*InterruptResponse)(nil),     // 38: aimon.session.idempotency.v1.InterruptResponse
-	(*AnswerRequest)(nil),         // 39: aimon.session.idempotency.v1.AnswerRequest
-	(*AnswerResponse)(nil),        // 40: aimon.session.idempotency.v1.AnswerResponse
-	(*ReserveRequest)(nil),        // 41: aimon.session.idempotency.v1.ReserveRequest
-	(*ReserveResponse)(nil),       // 42: aimon.session.idempotency.v1.ReserveResponse
-	(*CancelCallRequest)(nil),     // 43: aimon.session.idempotency.v1.CancelCallRequest
-	(*CancelCallResponse)(nil),    // 44: aimon.session.idempotency.v1.CancelCallResponse
-	(*MarkSentRequest)(nil),       // 45: aimon.session.idempotency.v1.MarkSentRequest
-	(*MarkSentResponse)(nil),      // 46: aimon.session.idempotency.v1.MarkSentResponse
-	(*TakeDueRequest)(nil),        // 47: aimon.session.idempotency.v1.TakeDueRequest
-	(*TakeDueResponse)(nil),       // 48: aimon.session.idempotency.v1.TakeDueResponse
-	(*FireRequest)(nil),           // 49: aimon.session.idempotency.v1.FireRequest
-	(*FireResponse)(nil),          // 50: aimon.session.idempotency.v1.FireResponse
-	(*HandBackRequest)(nil),       // 51: aimon.session.idempotency.v1.HandBackRequest
-	(*HandBackResponse)(nil),      // 52: aimon.session.idempotency.v1.HandBackResponse
-	(*AskYieldRequest)(nil),       // 53: aimon.session.idempotency.v1.AskYieldRequest
-	(*AskYieldResponse)(nil),      // 54: aimon.session.idempotency.v1.AskYieldResponse
-	(*MarkSettledRequest)(nil),    // 55: aimon.session.idempotency.v1.MarkSettledRequest
-	(*MarkSettledResponse)(nil),   // 56: aimon.session.idempotency.v1.MarkSettledResponse
-	(*MarkLabelledRequest)(nil),   // 57: aimon.session.idempotency.v1.MarkLabelledRequest
-	(*MarkLabelledResponse)(nil),  // 58: aimon.session.idempotency.v1.MarkLabelledResponse
-	(*CloseRequest)(nil),          // 59: aimon.session.idempotency.v1.CloseRequest
-	(*CloseResponse)(nil),         // 60: aimon.session.idempotency.v1.CloseResponse
-	(*ListClosedRequest)(nil),     // 61: aimon.session.idempotency.v1.ListClosedRequest
-	(*ListClosedResponse)(nil),    // 62: aimon.session.idempotency.v1.ListClosedResponse
-	(*ClosedSession)(nil),         // 63: aimon.session.idempotency.v1.ClosedSession
-	(*ReopenRequest)(nil),         // 64: aimon.session.idempotency.v1.ReopenRequest
-	(*ReopenResponse)(nil),        // 65: aimon.session.idempotency.v1.ReopenResponse
-	(*TakeUncheckedRequest)(nil),  // 66: aimon.session.idempotency.v1.TakeUncheckedRequest
-	(*TakeUncheckedResponse)(nil), // 67: aimon.session.idempotency.v1.TakeUncheckedResponse
-	(*Snapshot)(nil),              // 68: aimon.session.idempotency.v1.Snapshot
-	(*TakeSnapshotRequest)(nil),   // 69: aimon.session.idempotency.v1.TakeSnapshotRequest
-	(*TakeSnapshotResponse)(nil),  // 70: aimon.session.idempotency.v1.TakeSnapshotResponse
-	(*ExportRequest)(nil),         // 71: aimon.session.idempotency.v1.ExportRequest
-	(*ExportResponse)(nil),        // 72: aimon.session.idempotency.v1.ExportResponse
-	(*Importer)(nil),              // 73: aimon.session.idempotency.v1.Importer
-	(*PrepareImportRequest)(nil),  // 74: aimon.session.idempotency.v1.PrepareImportRequest
-	(*PrepareImportResponse)(nil), // 75: aimon.session.idempotency.v1.PrepareImportResponse
-	(*ImportRequest)(nil),         // 76: aimon.session.idempotency.v1.ImportRequest
-	(*ImportResponse)(nil),        // 77: aimon.session.idempotency.v1.ImportResponse
-	(*FinishImportRequest)(nil),   // 78: aimon.session.idempotency.v1.FinishImportRequest
-	(*FinishImportResponse)(nil),  // 79: aimon.session.idempotency.v1.FinishImportResponse
-	nil,                           // 80: aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	nil,                           // 81: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
-	nil,                           // 82: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	nil,                           // 83: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	nil,                           // 84: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	(*timestamppb.Timestamp)(nil), // 85: google.protobuf.Timestamp
-	(v1.Priority)(0),              // 86: aimon.session.v1.Priority
-	(*v1.Parent)(nil),             // 87: aimon.session.v1.Parent
-	(*durationpb.Duration)(nil),   // 88: google.protobuf.Duration
-	(*v1.Turn)(nil),               // 89: aimon.session.v1.Turn
-	(v1.OnBusy)(0),                // 90: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 91: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 92: aimon.session.v1.TurnError
-	(*v1.Wait)(nil),               // 93: aimon.session.v1.Wait
-	(*v1.TurnUsage)(nil),          // 94: aimon.session.v1.TurnUsage
-	(*v1.ExportedChains)(nil),     // 95: aimon.session.v1.ExportedChains
-	(*v1.ExportedTurn)(nil),       // 96: aimon.session.v1.ExportedTurn
-	(v1.Activity)(0),              // 97: aimon.session.v1.Activity
+	(*ListBacklogsRequest)(nil),   // 24: aimon.session.idempotency.v1.ListBacklogsRequest
+	(*ListBacklogsResponse)(nil),  // 25: aimon.session.idempotency.v1.ListBacklogsResponse
+	(*Backlog)(nil),               // 26: aimon.session.idempotency.v1.Backlog
+	(*FindActivityRequest)(nil),   // 27: aimon.session.idempotency.v1.FindActivityRequest
+	(*FindActivityResponse)(nil),  // 28: aimon.session.idempotency.v1.FindActivityResponse
+	(*RevisionsRequest)(nil),      // 29: aimon.session.idempotency.v1.RevisionsRequest
+	(*RevisionsResponse)(nil),     // 30: aimon.session.idempotency.v1.RevisionsResponse
+	(*FindHeadsRequest)(nil),      // 31: aimon.session.idempotency.v1.FindHeadsRequest
+	(*FindHeadsResponse)(nil),     // 32: aimon.session.idempotency.v1.FindHeadsResponse
+	(*StartRequest)(nil),          // 33: aimon.session.idempotency.v1.StartRequest
+	(*StartResponse)(nil),         // 34: aimon.session.idempotency.v1.StartResponse
+	(*EndRequest)(nil),            // 35: aimon.session.idempotency.v1.EndRequest
+	(*Attempt)(nil),               // 36: aimon.session.idempotency.v1.Attempt
+	(*EndResponse)(nil),           // 37: aimon.session.idempotency.v1.EndResponse
+	(*RecoverRequest)(nil),        // 38: aimon.session.idempotency.v1.RecoverRequest
+	(*RecoverResponse)(nil),       // 39: aimon.session.idempotency.v1.RecoverResponse
+	(*InterruptRequest)(nil),      // 40: aimon.session.idempotency.v1.InterruptRequest
+	(*InterruptResponse)(nil),     // 41: aimon.session.idempotency.v1.InterruptResponse
+	(*AnswerRequest)(nil),         // 42: aimon.session.idempotency.v1.AnswerRequest
+	(*AnswerResponse)(nil),        // 43: aimon.session.idempotency.v1.AnswerResponse
+	(*ReserveRequest)(nil),        // 44: aimon.session.idempotency.v1.ReserveRequest
+	(*ReserveResponse)(nil),       // 45: aimon.session.idempotency.v1.ReserveResponse
+	(*CancelCallRequest)(nil),     // 46: aimon.session.idempotency.v1.CancelCallRequest
+	(*CancelCallResponse)(nil),    // 47: aimon.session.idempotency.v1.CancelCallResponse
+	(*MarkSentRequest)(nil),       // 48: aimon.session.idempotency.v1.MarkSentRequest
+	(*MarkSentResponse)(nil),      // 49: aimon.session.idempotency.v1.MarkSentResponse
+	(*TakeDueRequest)(nil),        // 50: aimon.session.idempotency.v1.TakeDueRequest
+	(*TakeDueResponse)(nil),       // 51: aimon.session.idempotency.v1.TakeDueResponse
+	(*FireRequest)(nil),           // 52: aimon.session.idempotency.v1.FireRequest
+	(*FireResponse)(nil),          // 53: aimon.session.idempotency.v1.FireResponse
+	(*HandBackRequest)(nil),       // 54: aimon.session.idempotency.v1.HandBackRequest
+	(*HandBackResponse)(nil),      // 55: aimon.session.idempotency.v1.HandBackResponse
+	(*AskYieldRequest)(nil),       // 56: aimon.session.idempotency.v1.AskYieldRequest
+	(*AskYieldResponse)(nil),      // 57: aimon.session.idempotency.v1.AskYieldResponse
+	(*MarkSettledRequest)(nil),    // 58: aimon.session.idempotency.v1.MarkSettledRequest
+	(*MarkSettledResponse)(nil),   // 59: aimon.session.idempotency.v1.MarkSettledResponse
+	(*MarkLabelledRequest)(nil),   // 60: aimon.session.idempotency.v1.MarkLabelledRequest
+	(*MarkLabelledResponse)(nil),  // 61: aimon.session.idempotency.v1.MarkLabelledResponse
+	(*CloseRequest)(nil),          // 62: aimon.session.idempotency.v1.CloseRequest
+	(*CloseResponse)(nil),         // 63: aimon.session.idempotency.v1.CloseResponse
+	(*ListClosedRequest)(nil),     // 64: aimon.session.idempotency.v1.ListClosedRequest
+	(*ListClosedResponse)(nil),    // 65: aimon.session.idempotency.v1.ListClosedResponse
+	(*ClosedSession)(nil),         // 66: aimon.session.idempotency.v1.ClosedSession
+	(*ReopenRequest)(nil),         // 67: aimon.session.idempotency.v1.ReopenRequest
+	(*ReopenResponse)(nil),        // 68: aimon.session.idempotency.v1.ReopenResponse
+	(*TakeUncheckedRequest)(nil),  // 69: aimon.session.idempotency.v1.TakeUncheckedRequest
+	(*TakeUncheckedResponse)(nil), // 70: aimon.session.idempotency.v1.TakeUncheckedResponse
+	(*Snapshot)(nil),              // 71: aimon.session.idempotency.v1.Snapshot
+	(*TakeSnapshotRequest)(nil),   // 72: aimon.session.idempotency.v1.TakeSnapshotRequest
+	(*TakeSnapshotResponse)(nil),  // 73: aimon.session.idempotency.v1.TakeSnapshotResponse
+	(*ExportRequest)(nil),         // 74: aimon.session.idempotency.v1.ExportRequest
+	(*ExportResponse)(nil),        // 75: aimon.session.idempotency.v1.ExportResponse
+	(*Importer)(nil),              // 76: aimon.session.idempotency.v1.Importer
+	(*PrepareImportRequest)(nil),  // 77: aimon.session.idempotency.v1.PrepareImportRequest
+	(*PrepareImportResponse)(nil), // 78: aimon.session.idempotency.v1.PrepareImportResponse
+	(*ImportRequest)(nil),         // 79: aimon.session.idempotency.v1.ImportRequest
+	(*ImportResponse)(nil),        // 80: aimon.session.idempotency.v1.ImportResponse
+	(*FinishImportRequest)(nil),   // 81: aimon.session.idempotency.v1.FinishImportRequest
+	(*FinishImportResponse)(nil),  // 82: aimon.session.idempotency.v1.FinishImportResponse
+	nil,                           // 83: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 84: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
+	nil,                           // 85: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	nil,                           // 86: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	nil,                           // 87: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	(*timestamppb.Timestamp)(nil), // 88: google.protobuf.Timestamp
+	(v1.Priority)(0),              // 89: aimon.session.v1.Priority
+	(*v1.Parent)(nil),             // 90: aimon.session.v1.Parent
+	(*durationpb.Duration)(nil),   // 91: google.protobuf.Duration
+	(*v1.Turn)(nil),               // 92: aimon.session.v1.Turn
+	(v1.OnBusy)(0),                // 93: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 94: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 95: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),               // 96: aimon.session.v1.Wait
+	(*v1.TurnUsage)(nil),          // 97: aimon.session.v1.TurnUsage
+	(*v1.ExportedChains)(nil),     // 98: aimon.session.v1.ExportedChains
+	(*v1.ExportedTurn)(nil),       // 99: aimon.session.v1.ExportedTurn
+	(v1.Activity)(0),              // 100: aimon.session.v1.Activity
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	85,  // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	88,  // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
 	10,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
 	11,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	85,  // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	88,  // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
 	9,   // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
 	8,   // 5: aimon.session.idempotency.v1.Head.queue:type_name -> aimon.session.idempotency.v1.Queue
 	2,   // 6: aimon.session.idempotency.v1.Head.chain:type_name -> aimon.session.idempotency.v1.OpenChain
@@ -6034,147 +6224,151 @@ var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
 	5,   // 9: aimon.session.idempotency.v1.Head.called_by:type_name -> aimon.session.idempotency.v1.CalledBy
 	6,   // 10: aimon.session.idempotency.v1.Head.unfinished:type_name -> aimon.session.idempotency.v1.Unfinished
 	7,   // 11: aimon.session.idempotency.v1.Head.cleared:type_name -> aimon.session.idempotency.v1.ClearedQueue
-	85,  // 12: aimon.session.idempotency.v1.OpenChain.waiting_since:type_name -> google.protobuf.Timestamp
-	85,  // 13: aimon.session.idempotency.v1.OpenChain.times_out_at:type_name -> google.protobuf.Timestamp
-	85,  // 14: aimon.session.idempotency.v1.OpenChain.old_at:type_name -> google.protobuf.Timestamp
-	86,  // 15: aimon.session.idempotency.v1.Scheduled.priority:type_name -> aimon.session.v1.Priority
+	88,  // 12: aimon.session.idempotency.v1.OpenChain.waiting_since:type_name -> google.protobuf.Timestamp
+	88,  // 13: aimon.session.idempotency.v1.OpenChain.times_out_at:type_name -> google.protobuf.Timestamp
+	88,  // 14: aimon.session.idempotency.v1.OpenChain.old_at:type_name -> google.protobuf.Timestamp
+	89,  // 15: aimon.session.idempotency.v1.Scheduled.priority:type_name -> aimon.session.v1.Priority
 	0,   // 16: aimon.session.idempotency.v1.OutboxItem.kind:type_name -> aimon.session.idempotency.v1.OutboxKind
-	85,  // 17: aimon.session.idempotency.v1.OutboxItem.give_up_at:type_name -> google.protobuf.Timestamp
-	87,  // 18: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
-	85,  // 19: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	85,  // 20: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
-	85,  // 21: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
-	88,  // 22: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
-	89,  // 23: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	88,  // 24: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
+	88,  // 17: aimon.session.idempotency.v1.OutboxItem.give_up_at:type_name -> google.protobuf.Timestamp
+	90,  // 18: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
+	88,  // 19: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	88,  // 20: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
+	88,  // 21: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
+	91,  // 22: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
+	92,  // 23: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	91,  // 24: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
 	1,   // 25: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
 	12,  // 26: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	86,  // 27: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	90,  // 28: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	80,  // 29: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	85,  // 30: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
-	88,  // 31: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
+	89,  // 27: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	93,  // 28: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	83,  // 29: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	88,  // 30: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
+	91,  // 31: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
 	15,  // 32: aimon.session.idempotency.v1.PutRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
-	87,  // 33: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
-	88,  // 34: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
+	90,  // 33: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
+	91,  // 34: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
 	13,  // 35: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
 	13,  // 36: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	91,  // 37: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	94,  // 37: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
 	12,  // 38: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	91,  // 39: aimon.session.idempotency.v1.ListTenantRequest.state:type_name -> aimon.session.v1.TurnState
-	85,  // 40: aimon.session.idempotency.v1.ListTenantRequest.since:type_name -> google.protobuf.Timestamp
-	85,  // 41: aimon.session.idempotency.v1.ListTenantRequest.until:type_name -> google.protobuf.Timestamp
+	94,  // 39: aimon.session.idempotency.v1.ListTenantRequest.state:type_name -> aimon.session.v1.TurnState
+	88,  // 40: aimon.session.idempotency.v1.ListTenantRequest.since:type_name -> google.protobuf.Timestamp
+	88,  // 41: aimon.session.idempotency.v1.ListTenantRequest.until:type_name -> google.protobuf.Timestamp
 	23,  // 42: aimon.session.idempotency.v1.ListTenantResponse.turns:type_name -> aimon.session.idempotency.v1.ListedTurn
-	89,  // 43: aimon.session.idempotency.v1.ListedTurn.turn:type_name -> aimon.session.v1.Turn
-	81,  // 44: aimon.session.idempotency.v1.FindActivityResponse.activities:type_name -> aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
-	82,  // 45: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	83,  // 46: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	15,  // 47: aimon.session.idempotency.v1.StartRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
-	13,  // 48: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	91,  // 49: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	92,  // 50: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	93,  // 51: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
-	33,  // 52: aimon.session.idempotency.v1.EndRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	94,  // 53: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
-	13,  // 54: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	33,  // 55: aimon.session.idempotency.v1.RecoverRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	13,  // 56: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	13,  // 57: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	93,  // 58: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
-	13,  // 59: aimon.session.idempotency.v1.AnswerResponse.view:type_name -> aimon.session.idempotency.v1.View
-	89,  // 60: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
-	87,  // 61: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
-	1,   // 62: aimon.session.idempotency.v1.CancelCallResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	88,  // 63: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
-	1,   // 64: aimon.session.idempotency.v1.FireResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	1,   // 65: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	1,   // 66: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	63,  // 67: aimon.session.idempotency.v1.ListClosedResponse.sessions:type_name -> aimon.session.idempotency.v1.ClosedSession
-	88,  // 68: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	85,  // 69: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
-	12,  // 70: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
-	33,  // 71: aimon.session.idempotency.v1.TakeSnapshotRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	68,  // 72: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	1,   // 73: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	89,  // 74: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	95,  // 75: aimon.session.idempotency.v1.TakeSnapshotResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	68,  // 76: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	84,  // 77: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	96,  // 78: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	73,  // 79: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	95,  // 80: aimon.session.idempotency.v1.PrepareImportRequest.chains:type_name -> aimon.session.v1.ExportedChains
-	87,  // 81: aimon.session.idempotency.v1.PrepareImportRequest.parent:type_name -> aimon.session.v1.Parent
-	9,   // 82: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	73,  // 83: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	96,  // 84: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
-	9,   // 85: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	97,  // 86: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry.value:type_name -> aimon.session.v1.Activity
-	1,   // 87: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
-	14,  // 88: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	17,  // 89: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	19,  // 90: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	21,  // 91: aimon.session.idempotency.v1.LedgerService.ListTenant:input_type -> aimon.session.idempotency.v1.ListTenantRequest
-	24,  // 92: aimon.session.idempotency.v1.LedgerService.FindActivity:input_type -> aimon.session.idempotency.v1.FindActivityRequest
-	26,  // 93: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	28,  // 94: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
-	30,  // 95: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	32,  // 96: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	35,  // 97: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	37,  // 98: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	39,  // 99: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
-	41,  // 100: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
-	43,  // 101: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
-	45,  // 102: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
-	47,  // 103: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
-	49,  // 104: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
-	51,  // 105: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	53,  // 106: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	55,  // 107: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	57,  // 108: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
-	59,  // 109: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	61,  // 110: aimon.session.idempotency.v1.LedgerService.ListClosed:input_type -> aimon.session.idempotency.v1.ListClosedRequest
-	64,  // 111: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	66,  // 112: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	69,  // 113: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	71,  // 114: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	74,  // 115: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	76,  // 116: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	78,  // 117: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	16,  // 118: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	18,  // 119: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	20,  // 120: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	22,  // 121: aimon.session.idempotency.v1.LedgerService.ListTenant:output_type -> aimon.session.idempotency.v1.ListTenantResponse
-	25,  // 122: aimon.session.idempotency.v1.LedgerService.FindActivity:output_type -> aimon.session.idempotency.v1.FindActivityResponse
-	27,  // 123: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	29,  // 124: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
-	31,  // 125: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	34,  // 126: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	36,  // 127: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	38,  // 128: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	40,  // 129: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
-	42,  // 130: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
-	44,  // 131: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
-	46,  // 132: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
-	48,  // 133: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
-	50,  // 134: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
-	52,  // 135: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	54,  // 136: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	56,  // 137: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	58,  // 138: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
-	60,  // 139: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	62,  // 140: aimon.session.idempotency.v1.LedgerService.ListClosed:output_type -> aimon.session.idempotency.v1.ListClosedResponse
-	65,  // 141: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	67,  // 142: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	70,  // 143: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	72,  // 144: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	75,  // 145: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	77,  // 146: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	79,  // 147: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	118, // [118:148] is the sub-list for method output_type
-	88,  // [88:118] is the sub-list for method input_type
-	88,  // [88:88] is the sub-list for extension type_name
-	88,  // [88:88] is the sub-list for extension extendee
-	0,   // [0:88] is the sub-list for field type_name
+	92,  // 43: aimon.session.idempotency.v1.ListedTurn.turn:type_name -> aimon.session.v1.Turn
+	26,  // 44: aimon.session.idempotency.v1.ListBacklogsResponse.backlogs:type_name -> aimon.session.idempotency.v1.Backlog
+	88,  // 45: aimon.session.idempotency.v1.Backlog.since:type_name -> google.protobuf.Timestamp
+	84,  // 46: aimon.session.idempotency.v1.FindActivityResponse.activities:type_name -> aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
+	85,  // 47: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	86,  // 48: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	15,  // 49: aimon.session.idempotency.v1.StartRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
+	13,  // 50: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	94,  // 51: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	95,  // 52: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	96,  // 53: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
+	36,  // 54: aimon.session.idempotency.v1.EndRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	97,  // 55: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
+	13,  // 56: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	36,  // 57: aimon.session.idempotency.v1.RecoverRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	13,  // 58: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	13,  // 59: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	96,  // 60: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
+	13,  // 61: aimon.session.idempotency.v1.AnswerResponse.view:type_name -> aimon.session.idempotency.v1.View
+	92,  // 62: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
+	90,  // 63: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
+	1,   // 64: aimon.session.idempotency.v1.CancelCallResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	91,  // 65: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
+	1,   // 66: aimon.session.idempotency.v1.FireResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	1,   // 67: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	1,   // 68: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	66,  // 69: aimon.session.idempotency.v1.ListClosedResponse.sessions:type_name -> aimon.session.idempotency.v1.ClosedSession
+	91,  // 70: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	88,  // 71: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	12,  // 72: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
+	36,  // 73: aimon.session.idempotency.v1.TakeSnapshotRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	71,  // 74: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	1,   // 75: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	92,  // 76: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	98,  // 77: aimon.session.idempotency.v1.TakeSnapshotResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	71,  // 78: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	87,  // 79: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	99,  // 80: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	76,  // 81: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	98,  // 82: aimon.session.idempotency.v1.PrepareImportRequest.chains:type_name -> aimon.session.v1.ExportedChains
+	90,  // 83: aimon.session.idempotency.v1.PrepareImportRequest.parent:type_name -> aimon.session.v1.Parent
+	9,   // 84: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	76,  // 85: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	99,  // 86: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	9,   // 87: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	100, // 88: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry.value:type_name -> aimon.session.v1.Activity
+	1,   // 89: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
+	14,  // 90: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	17,  // 91: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	19,  // 92: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	21,  // 93: aimon.session.idempotency.v1.LedgerService.ListTenant:input_type -> aimon.session.idempotency.v1.ListTenantRequest
+	24,  // 94: aimon.session.idempotency.v1.LedgerService.ListBacklogs:input_type -> aimon.session.idempotency.v1.ListBacklogsRequest
+	27,  // 95: aimon.session.idempotency.v1.LedgerService.FindActivity:input_type -> aimon.session.idempotency.v1.FindActivityRequest
+	29,  // 96: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	31,  // 97: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
+	33,  // 98: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	35,  // 99: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	38,  // 100: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	40,  // 101: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	42,  // 102: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
+	44,  // 103: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
+	46,  // 104: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
+	48,  // 105: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
+	50,  // 106: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
+	52,  // 107: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
+	54,  // 108: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	56,  // 109: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	58,  // 110: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	60,  // 111: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	62,  // 112: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	64,  // 113: aimon.session.idempotency.v1.LedgerService.ListClosed:input_type -> aimon.session.idempotency.v1.ListClosedRequest
+	67,  // 114: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	69,  // 115: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	72,  // 116: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	74,  // 117: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	77,  // 118: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	79,  // 119: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	81,  // 120: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	16,  // 121: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	18,  // 122: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	20,  // 123: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	22,  // 124: aimon.session.idempotency.v1.LedgerService.ListTenant:output_type -> aimon.session.idempotency.v1.ListTenantResponse
+	25,  // 125: aimon.session.idempotency.v1.LedgerService.ListBacklogs:output_type -> aimon.session.idempotency.v1.ListBacklogsResponse
+	28,  // 126: aimon.session.idempotency.v1.LedgerService.FindActivity:output_type -> aimon.session.idempotency.v1.FindActivityResponse
+	30,  // 127: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	32,  // 128: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
+	34,  // 129: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	37,  // 130: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	39,  // 131: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	41,  // 132: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	43,  // 133: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
+	45,  // 134: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
+	47,  // 135: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
+	49,  // 136: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
+	51,  // 137: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
+	53,  // 138: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
+	55,  // 139: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	57,  // 140: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	59,  // 141: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	61,  // 142: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	63,  // 143: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	65,  // 144: aimon.session.idempotency.v1.LedgerService.ListClosed:output_type -> aimon.session.idempotency.v1.ListClosedResponse
+	68,  // 145: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	70,  // 146: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	73,  // 147: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	75,  // 148: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	78,  // 149: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	80,  // 150: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	82,  // 151: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	121, // [121:152] is the sub-list for method output_type
+	90,  // [90:121] is the sub-list for method input_type
+	90,  // [90:90] is the sub-list for extension type_name
+	90,  // [90:90] is the sub-list for extension extendee
+	0,   // [0:90] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -6188,7 +6382,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   84,
+			NumMessages:   87,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

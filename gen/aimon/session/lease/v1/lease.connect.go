@@ -37,6 +37,8 @@ const (
 	LeaseServiceOpenWorkerProcedure = "/aimon.session.lease.v1.LeaseService/OpenWorker"
 	// LeaseServiceExtendWorkerProcedure is the procedure name of the LeaseService's ExtendWorker RPC.
 	LeaseServiceExtendWorkerProcedure = "/aimon.session.lease.v1.LeaseService/ExtendWorker"
+	// LeaseServiceListWorkersProcedure is the procedure name of the LeaseService's ListWorkers RPC.
+	LeaseServiceListWorkersProcedure = "/aimon.session.lease.v1.LeaseService/ListWorkers"
 	// LeaseServiceListHeldProcedure is the procedure name of the LeaseService's ListHeld RPC.
 	LeaseServiceListHeldProcedure = "/aimon.session.lease.v1.LeaseService/ListHeld"
 	// LeaseServiceTakeExpiredProcedure is the procedure name of the LeaseService's TakeExpired RPC.
@@ -95,6 +97,13 @@ var (
 			Procedure:  LeaseServiceExtendWorkerProcedure,
 		}
 	})
+	leaseServiceListWorkersSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_lease_v1_lease_proto.Services().ByName("LeaseService").Methods().ByName("ListWorkers"),
+			Procedure:  LeaseServiceListWorkersProcedure,
+		}
+	})
 	leaseServiceListHeldSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -134,6 +143,8 @@ type LeaseServiceClient interface {
 	// ExtendWorker never revives an expired lease. Once any call has seen it expired, no later one succeeds.
 	// It refuses a key that was never opened, and stores nothing for it.
 	ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error)
+	// ListWorkers lists a tenant's live workers, in no order.
+	ListWorkers(context.Context, *ListWorkersRequest) (*ListWorkersResponse, error)
 	// ListHeld lists the sessions' leases that name a worker, whether or not that is live, in the byte order of their keys.
 	// If a part of the database is down, it adds those there that may name the worker, without their tokens.
 	ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error)
@@ -165,6 +176,8 @@ type LeaseServiceHandler interface {
 	// ExtendWorker never revives an expired lease. Once any call has seen it expired, no later one succeeds.
 	// It refuses a key that was never opened, and stores nothing for it.
 	ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error)
+	// ListWorkers lists a tenant's live workers, in no order.
+	ListWorkers(context.Context, *ListWorkersRequest) (*ListWorkersResponse, error)
 	// ListHeld lists the sessions' leases that name a worker, whether or not that is live, in the byte order of their keys.
 	// If a part of the database is down, it adds those there that may name the worker, without their tokens.
 	ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error)
@@ -186,6 +199,7 @@ func RegisterLeaseServiceHandler(server *connect.Server, svc LeaseServiceHandler
 		connect.Method{Spec: leaseServiceReleaseSpec(), Handler: adapter.release},
 		connect.Method{Spec: leaseServiceOpenWorkerSpec(), Handler: adapter.openWorker},
 		connect.Method{Spec: leaseServiceExtendWorkerSpec(), Handler: adapter.extendWorker},
+		connect.Method{Spec: leaseServiceListWorkersSpec(), Handler: adapter.listWorkers},
 		connect.Method{Spec: leaseServiceListHeldSpec(), Handler: adapter.listHeld},
 		connect.Method{Spec: leaseServiceTakeExpiredSpec(), Handler: adapter.takeExpired},
 		connect.Method{Spec: leaseServiceForgetSpec(), Handler: adapter.forget},
@@ -221,6 +235,10 @@ func (UnimplementedLeaseServiceHandler) OpenWorker(context.Context, *OpenWorkerR
 
 func (UnimplementedLeaseServiceHandler) ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.lease.v1.LeaseService.ExtendWorker is not implemented")
+}
+
+func (UnimplementedLeaseServiceHandler) ListWorkers(context.Context, *ListWorkersRequest) (*ListWorkersResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.lease.v1.LeaseService.ListWorkers is not implemented")
 }
 
 func (UnimplementedLeaseServiceHandler) ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error) {
@@ -290,6 +308,14 @@ func (c *leaseServiceClient) OpenWorker(ctx context.Context, req *OpenWorkerRequ
 func (c *leaseServiceClient) ExtendWorker(ctx context.Context, req *ExtendWorkerRequest) (*ExtendWorkerResponse, error) {
 	var res ExtendWorkerResponse
 	if err := c.client.CallUnary(ctx, leaseServiceExtendWorkerSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *leaseServiceClient) ListWorkers(ctx context.Context, req *ListWorkersRequest) (*ListWorkersResponse, error) {
+	var res ListWorkersResponse
+	if err := c.client.CallUnary(ctx, leaseServiceListWorkersSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -399,6 +425,18 @@ func (h leaseServiceHandler) extendWorker(ctx context.Context, _ connect.Spec, s
 		return err
 	}
 	res, err := h.svc.ExtendWorker(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h leaseServiceHandler) listWorkers(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListWorkersRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListWorkers(ctx, &req)
 	if err != nil {
 		return err
 	}

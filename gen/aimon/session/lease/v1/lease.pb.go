@@ -593,17 +593,95 @@ func (*ReleaseResponse) Descriptor() ([]byte, []int) {
 	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{10}
 }
 
+// WorkerReport is what a worker last said of itself. It is also stored in this encoding.
+type WorkerReport struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Agent         string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	Holder        string                 `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
+	FreeSlots     int32                  `protobuf:"varint,3,opt,name=free_slots,json=freeSlots,proto3" json:"free_slots,omitempty"`
+	RunningTurns  int32                  `protobuf:"varint,4,opt,name=running_turns,json=runningTurns,proto3" json:"running_turns,omitempty"`
+	Leaving       bool                   `protobuf:"varint,5,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkerReport) Reset() {
+	*x = WorkerReport{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkerReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkerReport) ProtoMessage() {}
+
+func (x *WorkerReport) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkerReport.ProtoReflect.Descriptor instead.
+func (*WorkerReport) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *WorkerReport) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *WorkerReport) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *WorkerReport) GetFreeSlots() int32 {
+	if x != nil {
+		return x.FreeSlots
+	}
+	return 0
+}
+
+func (x *WorkerReport) GetRunningTurns() int32 {
+	if x != nil {
+		return x.RunningTurns
+	}
+	return 0
+}
+
+func (x *WorkerReport) GetLeaving() bool {
+	if x != nil {
+		return x.Leaving
+	}
+	return false
+}
+
 type OpenWorkerRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	WorkerKey     string                 `protobuf:"bytes,1,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
 	Ttl           *durationpb.Duration   `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Report        *WorkerReport          `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OpenWorkerRequest) Reset() {
 	*x = OpenWorkerRequest{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[11]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +693,7 @@ func (x *OpenWorkerRequest) String() string {
 func (*OpenWorkerRequest) ProtoMessage() {}
 
 func (x *OpenWorkerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[11]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +706,7 @@ func (x *OpenWorkerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenWorkerRequest.ProtoReflect.Descriptor instead.
 func (*OpenWorkerRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *OpenWorkerRequest) GetWorkerKey() string {
@@ -645,6 +723,13 @@ func (x *OpenWorkerRequest) GetTtl() *durationpb.Duration {
 	return nil
 }
 
+func (x *OpenWorkerRequest) GetReport() *WorkerReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
 type OpenWorkerResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -653,7 +738,7 @@ type OpenWorkerResponse struct {
 
 func (x *OpenWorkerResponse) Reset() {
 	*x = OpenWorkerResponse{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[12]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +750,7 @@ func (x *OpenWorkerResponse) String() string {
 func (*OpenWorkerResponse) ProtoMessage() {}
 
 func (x *OpenWorkerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[12]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,20 +763,22 @@ func (x *OpenWorkerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenWorkerResponse.ProtoReflect.Descriptor instead.
 func (*OpenWorkerResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{13}
 }
 
 type ExtendWorkerRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	WorkerKey     string                 `protobuf:"bytes,1,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
-	Ttl           *durationpb.Duration   `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	WorkerKey string                 `protobuf:"bytes,1,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
+	Ttl       *durationpb.Duration   `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// It replaces the last one.
+	Report        *WorkerReport `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExtendWorkerRequest) Reset() {
 	*x = ExtendWorkerRequest{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[13]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +790,7 @@ func (x *ExtendWorkerRequest) String() string {
 func (*ExtendWorkerRequest) ProtoMessage() {}
 
 func (x *ExtendWorkerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[13]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +803,7 @@ func (x *ExtendWorkerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendWorkerRequest.ProtoReflect.Descriptor instead.
 func (*ExtendWorkerRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ExtendWorkerRequest) GetWorkerKey() string {
@@ -733,6 +820,13 @@ func (x *ExtendWorkerRequest) GetTtl() *durationpb.Duration {
 	return nil
 }
 
+func (x *ExtendWorkerRequest) GetReport() *WorkerReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
 type ExtendWorkerResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Extended      bool                   `protobuf:"varint,1,opt,name=extended,proto3" json:"extended,omitempty"`
@@ -742,7 +836,7 @@ type ExtendWorkerResponse struct {
 
 func (x *ExtendWorkerResponse) Reset() {
 	*x = ExtendWorkerResponse{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[14]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +848,7 @@ func (x *ExtendWorkerResponse) String() string {
 func (*ExtendWorkerResponse) ProtoMessage() {}
 
 func (x *ExtendWorkerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[14]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +861,7 @@ func (x *ExtendWorkerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendWorkerResponse.ProtoReflect.Descriptor instead.
 func (*ExtendWorkerResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ExtendWorkerResponse) GetExtended() bool {
@@ -775,6 +869,154 @@ func (x *ExtendWorkerResponse) GetExtended() bool {
 		return x.Extended
 	}
 	return false
+}
+
+type ListWorkersRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tenant        string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWorkersRequest) Reset() {
+	*x = ListWorkersRequest{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWorkersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWorkersRequest) ProtoMessage() {}
+
+func (x *ListWorkersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWorkersRequest.ProtoReflect.Descriptor instead.
+func (*ListWorkersRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ListWorkersRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+type ListWorkersResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Workers       []*LiveWorker          `protobuf:"bytes,1,rep,name=workers,proto3" json:"workers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWorkersResponse) Reset() {
+	*x = ListWorkersResponse{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWorkersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWorkersResponse) ProtoMessage() {}
+
+func (x *ListWorkersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWorkersResponse.ProtoReflect.Descriptor instead.
+func (*ListWorkersResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ListWorkersResponse) GetWorkers() []*LiveWorker {
+	if x != nil {
+		return x.Workers
+	}
+	return nil
+}
+
+type LiveWorker struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Report        *WorkerReport          `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
+	OpenedAt      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=opened_at,json=openedAt,proto3" json:"opened_at,omitempty"`
+	ReportedAt    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=reported_at,json=reportedAt,proto3" json:"reported_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LiveWorker) Reset() {
+	*x = LiveWorker{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LiveWorker) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LiveWorker) ProtoMessage() {}
+
+func (x *LiveWorker) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LiveWorker.ProtoReflect.Descriptor instead.
+func (*LiveWorker) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *LiveWorker) GetReport() *WorkerReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+func (x *LiveWorker) GetOpenedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OpenedAt
+	}
+	return nil
+}
+
+func (x *LiveWorker) GetReportedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ReportedAt
+	}
+	return nil
 }
 
 type ListHeldRequest struct {
@@ -789,7 +1031,7 @@ type ListHeldRequest struct {
 
 func (x *ListHeldRequest) Reset() {
 	*x = ListHeldRequest{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[15]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -801,7 +1043,7 @@ func (x *ListHeldRequest) String() string {
 func (*ListHeldRequest) ProtoMessage() {}
 
 func (x *ListHeldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[15]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -814,7 +1056,7 @@ func (x *ListHeldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHeldRequest.ProtoReflect.Descriptor instead.
 func (*ListHeldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListHeldRequest) GetWorkerKey() string {
@@ -849,7 +1091,7 @@ type ListHeldResponse struct {
 
 func (x *ListHeldResponse) Reset() {
 	*x = ListHeldResponse{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[16]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -861,7 +1103,7 @@ func (x *ListHeldResponse) String() string {
 func (*ListHeldResponse) ProtoMessage() {}
 
 func (x *ListHeldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[16]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -874,7 +1116,7 @@ func (x *ListHeldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHeldResponse.ProtoReflect.Descriptor instead.
 func (*ListHeldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListHeldResponse) GetLeases() []*Lease {
@@ -902,7 +1144,7 @@ type TakeExpiredRequest struct {
 
 func (x *TakeExpiredRequest) Reset() {
 	*x = TakeExpiredRequest{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[17]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -914,7 +1156,7 @@ func (x *TakeExpiredRequest) String() string {
 func (*TakeExpiredRequest) ProtoMessage() {}
 
 func (x *TakeExpiredRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[17]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -927,7 +1169,7 @@ func (x *TakeExpiredRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeExpiredRequest.ProtoReflect.Descriptor instead.
 func (*TakeExpiredRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *TakeExpiredRequest) GetLimit() int32 {
@@ -955,7 +1197,7 @@ type TakeExpiredResponse struct {
 
 func (x *TakeExpiredResponse) Reset() {
 	*x = TakeExpiredResponse{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[18]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1209,7 @@ func (x *TakeExpiredResponse) String() string {
 func (*TakeExpiredResponse) ProtoMessage() {}
 
 func (x *TakeExpiredResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[18]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1222,7 @@ func (x *TakeExpiredResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeExpiredResponse.ProtoReflect.Descriptor instead.
 func (*TakeExpiredResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *TakeExpiredResponse) GetWorkerKeys() []string {
@@ -1009,7 +1251,7 @@ type ForgetRequest struct {
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[19]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1263,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[19]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1276,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ForgetRequest) GetWorkerKeys() []string {
@@ -1059,7 +1301,7 @@ type ForgetResponse struct {
 
 func (x *ForgetResponse) Reset() {
 	*x = ForgetResponse{}
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[20]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1313,7 @@ func (x *ForgetResponse) String() string {
 func (*ForgetResponse) ProtoMessage() {}
 
 func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[20]
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1326,7 @@ func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
 func (*ForgetResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{24}
 }
 
 var File_aimon_session_lease_v1_lease_proto protoreflect.FileDescriptor
@@ -1131,18 +1373,37 @@ const file_aimon_session_lease_v1_lease_proto_rawDesc = "" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1b\n" +
 	"\tholder_id\x18\x02 \x01(\tR\bholderId\"\x11\n" +
-	"\x0fReleaseResponse\"_\n" +
+	"\x0fReleaseResponse\"\x9a\x01\n" +
+	"\fWorkerReport\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n" +
+	"\x06holder\x18\x02 \x01(\tR\x06holder\x12\x1d\n" +
+	"\n" +
+	"free_slots\x18\x03 \x01(\x05R\tfreeSlots\x12#\n" +
+	"\rrunning_turns\x18\x04 \x01(\x05R\frunningTurns\x12\x18\n" +
+	"\aleaving\x18\x05 \x01(\bR\aleaving\"\x9d\x01\n" +
 	"\x11OpenWorkerRequest\x12\x1d\n" +
 	"\n" +
 	"worker_key\x18\x01 \x01(\tR\tworkerKey\x12+\n" +
-	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"\x14\n" +
-	"\x12OpenWorkerResponse\"a\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12<\n" +
+	"\x06report\x18\x03 \x01(\v2$.aimon.session.lease.v1.WorkerReportR\x06report\"\x14\n" +
+	"\x12OpenWorkerResponse\"\x9f\x01\n" +
 	"\x13ExtendWorkerRequest\x12\x1d\n" +
 	"\n" +
 	"worker_key\x18\x01 \x01(\tR\tworkerKey\x12+\n" +
-	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"2\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12<\n" +
+	"\x06report\x18\x03 \x01(\v2$.aimon.session.lease.v1.WorkerReportR\x06report\"2\n" +
 	"\x14ExtendWorkerResponse\x12\x1a\n" +
-	"\bextended\x18\x01 \x01(\bR\bextended\"\\\n" +
+	"\bextended\x18\x01 \x01(\bR\bextended\",\n" +
+	"\x12ListWorkersRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\"S\n" +
+	"\x13ListWorkersResponse\x12<\n" +
+	"\aworkers\x18\x01 \x03(\v2\".aimon.session.lease.v1.LiveWorkerR\aworkers\"\xc0\x01\n" +
+	"\n" +
+	"LiveWorker\x12<\n" +
+	"\x06report\x18\x01 \x01(\v2$.aimon.session.lease.v1.WorkerReportR\x06report\x127\n" +
+	"\topened_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bopenedAt\x12;\n" +
+	"\vreported_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"reportedAt\"\\\n" +
 	"\x0fListHeldRequest\x12\x1d\n" +
 	"\n" +
 	"worker_key\x18\x01 \x01(\tR\tworkerKey\x12\x14\n" +
@@ -1162,7 +1423,7 @@ const file_aimon_session_lease_v1_lease_proto_rawDesc = "" +
 	"\vworker_keys\x18\x01 \x03(\tR\n" +
 	"workerKeys\x125\n" +
 	"\x06leases\x18\x02 \x03(\v2\x1d.aimon.session.lease.v1.LeaseR\x06leases\"\x10\n" +
-	"\x0eForgetResponse2\xdc\a\n" +
+	"\x0eForgetResponse2\xc4\b\n" +
 	"\fLeaseService\x12c\n" +
 	"\n" +
 	"TryAcquire\x12).aimon.session.lease.v1.TryAcquireRequest\x1a*.aimon.session.lease.v1.TryAcquireResponse\x12c\n" +
@@ -1173,7 +1434,8 @@ const file_aimon_session_lease_v1_lease_proto_rawDesc = "" +
 	"\aRelease\x12&.aimon.session.lease.v1.ReleaseRequest\x1a'.aimon.session.lease.v1.ReleaseResponse\x12c\n" +
 	"\n" +
 	"OpenWorker\x12).aimon.session.lease.v1.OpenWorkerRequest\x1a*.aimon.session.lease.v1.OpenWorkerResponse\x12i\n" +
-	"\fExtendWorker\x12+.aimon.session.lease.v1.ExtendWorkerRequest\x1a,.aimon.session.lease.v1.ExtendWorkerResponse\x12]\n" +
+	"\fExtendWorker\x12+.aimon.session.lease.v1.ExtendWorkerRequest\x1a,.aimon.session.lease.v1.ExtendWorkerResponse\x12f\n" +
+	"\vListWorkers\x12*.aimon.session.lease.v1.ListWorkersRequest\x1a+.aimon.session.lease.v1.ListWorkersResponse\x12]\n" +
 	"\bListHeld\x12'.aimon.session.lease.v1.ListHeldRequest\x1a(.aimon.session.lease.v1.ListHeldResponse\x12f\n" +
 	"\vTakeExpired\x12*.aimon.session.lease.v1.TakeExpiredRequest\x1a+.aimon.session.lease.v1.TakeExpiredResponse\x12W\n" +
 	"\x06Forget\x12%.aimon.session.lease.v1.ForgetRequest\x1a&.aimon.session.lease.v1.ForgetResponseB\xe2\x01\n" +
@@ -1192,7 +1454,7 @@ func file_aimon_session_lease_v1_lease_proto_rawDescGZIP() []byte {
 	return file_aimon_session_lease_v1_lease_proto_rawDescData
 }
 
-var file_aimon_session_lease_v1_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_aimon_session_lease_v1_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_aimon_session_lease_v1_lease_proto_goTypes = []any{
 	(*Lease)(nil),                 // 0: aimon.session.lease.v1.Lease
 	(*TryAcquireRequest)(nil),     // 1: aimon.session.lease.v1.TryAcquireRequest
@@ -1205,58 +1467,70 @@ var file_aimon_session_lease_v1_lease_proto_goTypes = []any{
 	(*ExtendResponse)(nil),        // 8: aimon.session.lease.v1.ExtendResponse
 	(*ReleaseRequest)(nil),        // 9: aimon.session.lease.v1.ReleaseRequest
 	(*ReleaseResponse)(nil),       // 10: aimon.session.lease.v1.ReleaseResponse
-	(*OpenWorkerRequest)(nil),     // 11: aimon.session.lease.v1.OpenWorkerRequest
-	(*OpenWorkerResponse)(nil),    // 12: aimon.session.lease.v1.OpenWorkerResponse
-	(*ExtendWorkerRequest)(nil),   // 13: aimon.session.lease.v1.ExtendWorkerRequest
-	(*ExtendWorkerResponse)(nil),  // 14: aimon.session.lease.v1.ExtendWorkerResponse
-	(*ListHeldRequest)(nil),       // 15: aimon.session.lease.v1.ListHeldRequest
-	(*ListHeldResponse)(nil),      // 16: aimon.session.lease.v1.ListHeldResponse
-	(*TakeExpiredRequest)(nil),    // 17: aimon.session.lease.v1.TakeExpiredRequest
-	(*TakeExpiredResponse)(nil),   // 18: aimon.session.lease.v1.TakeExpiredResponse
-	(*ForgetRequest)(nil),         // 19: aimon.session.lease.v1.ForgetRequest
-	(*ForgetResponse)(nil),        // 20: aimon.session.lease.v1.ForgetResponse
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
+	(*WorkerReport)(nil),          // 11: aimon.session.lease.v1.WorkerReport
+	(*OpenWorkerRequest)(nil),     // 12: aimon.session.lease.v1.OpenWorkerRequest
+	(*OpenWorkerResponse)(nil),    // 13: aimon.session.lease.v1.OpenWorkerResponse
+	(*ExtendWorkerRequest)(nil),   // 14: aimon.session.lease.v1.ExtendWorkerRequest
+	(*ExtendWorkerResponse)(nil),  // 15: aimon.session.lease.v1.ExtendWorkerResponse
+	(*ListWorkersRequest)(nil),    // 16: aimon.session.lease.v1.ListWorkersRequest
+	(*ListWorkersResponse)(nil),   // 17: aimon.session.lease.v1.ListWorkersResponse
+	(*LiveWorker)(nil),            // 18: aimon.session.lease.v1.LiveWorker
+	(*ListHeldRequest)(nil),       // 19: aimon.session.lease.v1.ListHeldRequest
+	(*ListHeldResponse)(nil),      // 20: aimon.session.lease.v1.ListHeldResponse
+	(*TakeExpiredRequest)(nil),    // 21: aimon.session.lease.v1.TakeExpiredRequest
+	(*TakeExpiredResponse)(nil),   // 22: aimon.session.lease.v1.TakeExpiredResponse
+	(*ForgetRequest)(nil),         // 23: aimon.session.lease.v1.ForgetRequest
+	(*ForgetResponse)(nil),        // 24: aimon.session.lease.v1.ForgetResponse
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
 }
 var file_aimon_session_lease_v1_lease_proto_depIdxs = []int32{
-	21, // 0: aimon.session.lease.v1.Lease.expires_at:type_name -> google.protobuf.Timestamp
-	22, // 1: aimon.session.lease.v1.Lease.remaining:type_name -> google.protobuf.Duration
-	22, // 2: aimon.session.lease.v1.TryAcquireRequest.ttl:type_name -> google.protobuf.Duration
+	25, // 0: aimon.session.lease.v1.Lease.expires_at:type_name -> google.protobuf.Timestamp
+	26, // 1: aimon.session.lease.v1.Lease.remaining:type_name -> google.protobuf.Duration
+	26, // 2: aimon.session.lease.v1.TryAcquireRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 3: aimon.session.lease.v1.TryAcquireResponse.lease:type_name -> aimon.session.lease.v1.Lease
 	0,  // 4: aimon.session.lease.v1.FindHolderResponse.lease:type_name -> aimon.session.lease.v1.Lease
 	0,  // 5: aimon.session.lease.v1.FindHeldResponse.lease:type_name -> aimon.session.lease.v1.Lease
-	22, // 6: aimon.session.lease.v1.ExtendRequest.ttl:type_name -> google.protobuf.Duration
-	22, // 7: aimon.session.lease.v1.OpenWorkerRequest.ttl:type_name -> google.protobuf.Duration
-	22, // 8: aimon.session.lease.v1.ExtendWorkerRequest.ttl:type_name -> google.protobuf.Duration
-	0,  // 9: aimon.session.lease.v1.ListHeldResponse.leases:type_name -> aimon.session.lease.v1.Lease
-	22, // 10: aimon.session.lease.v1.TakeExpiredRequest.hide_for:type_name -> google.protobuf.Duration
-	0,  // 11: aimon.session.lease.v1.TakeExpiredResponse.leases:type_name -> aimon.session.lease.v1.Lease
-	0,  // 12: aimon.session.lease.v1.ForgetRequest.leases:type_name -> aimon.session.lease.v1.Lease
-	1,  // 13: aimon.session.lease.v1.LeaseService.TryAcquire:input_type -> aimon.session.lease.v1.TryAcquireRequest
-	3,  // 14: aimon.session.lease.v1.LeaseService.FindHolder:input_type -> aimon.session.lease.v1.FindHolderRequest
-	5,  // 15: aimon.session.lease.v1.LeaseService.FindHeld:input_type -> aimon.session.lease.v1.FindHeldRequest
-	7,  // 16: aimon.session.lease.v1.LeaseService.Extend:input_type -> aimon.session.lease.v1.ExtendRequest
-	9,  // 17: aimon.session.lease.v1.LeaseService.Release:input_type -> aimon.session.lease.v1.ReleaseRequest
-	11, // 18: aimon.session.lease.v1.LeaseService.OpenWorker:input_type -> aimon.session.lease.v1.OpenWorkerRequest
-	13, // 19: aimon.session.lease.v1.LeaseService.ExtendWorker:input_type -> aimon.session.lease.v1.ExtendWorkerRequest
-	15, // 20: aimon.session.lease.v1.LeaseService.ListHeld:input_type -> aimon.session.lease.v1.ListHeldRequest
-	17, // 21: aimon.session.lease.v1.LeaseService.TakeExpired:input_type -> aimon.session.lease.v1.TakeExpiredRequest
-	19, // 22: aimon.session.lease.v1.LeaseService.Forget:input_type -> aimon.session.lease.v1.ForgetRequest
-	2,  // 23: aimon.session.lease.v1.LeaseService.TryAcquire:output_type -> aimon.session.lease.v1.TryAcquireResponse
-	4,  // 24: aimon.session.lease.v1.LeaseService.FindHolder:output_type -> aimon.session.lease.v1.FindHolderResponse
-	6,  // 25: aimon.session.lease.v1.LeaseService.FindHeld:output_type -> aimon.session.lease.v1.FindHeldResponse
-	8,  // 26: aimon.session.lease.v1.LeaseService.Extend:output_type -> aimon.session.lease.v1.ExtendResponse
-	10, // 27: aimon.session.lease.v1.LeaseService.Release:output_type -> aimon.session.lease.v1.ReleaseResponse
-	12, // 28: aimon.session.lease.v1.LeaseService.OpenWorker:output_type -> aimon.session.lease.v1.OpenWorkerResponse
-	14, // 29: aimon.session.lease.v1.LeaseService.ExtendWorker:output_type -> aimon.session.lease.v1.ExtendWorkerResponse
-	16, // 30: aimon.session.lease.v1.LeaseService.ListHeld:output_type -> aimon.session.lease.v1.ListHeldResponse
-	18, // 31: aimon.session.lease.v1.LeaseService.TakeExpired:output_type -> aimon.session.lease.v1.TakeExpiredResponse
-	20, // 32: aimon.session.lease.v1.LeaseService.Forget:output_type -> aimon.session.lease.v1.ForgetResponse
-	23, // [23:33] is the sub-list for method output_type
-	13, // [13:23] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	26, // 6: aimon.session.lease.v1.ExtendRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 7: aimon.session.lease.v1.OpenWorkerRequest.ttl:type_name -> google.protobuf.Duration
+	11, // 8: aimon.session.lease.v1.OpenWorkerRequest.report:type_name -> aimon.session.lease.v1.WorkerReport
+	26, // 9: aimon.session.lease.v1.ExtendWorkerRequest.ttl:type_name -> google.protobuf.Duration
+	11, // 10: aimon.session.lease.v1.ExtendWorkerRequest.report:type_name -> aimon.session.lease.v1.WorkerReport
+	18, // 11: aimon.session.lease.v1.ListWorkersResponse.workers:type_name -> aimon.session.lease.v1.LiveWorker
+	11, // 12: aimon.session.lease.v1.LiveWorker.report:type_name -> aimon.session.lease.v1.WorkerReport
+	25, // 13: aimon.session.lease.v1.LiveWorker.opened_at:type_name -> google.protobuf.Timestamp
+	25, // 14: aimon.session.lease.v1.LiveWorker.reported_at:type_name -> google.protobuf.Timestamp
+	0,  // 15: aimon.session.lease.v1.ListHeldResponse.leases:type_name -> aimon.session.lease.v1.Lease
+	26, // 16: aimon.session.lease.v1.TakeExpiredRequest.hide_for:type_name -> google.protobuf.Duration
+	0,  // 17: aimon.session.lease.v1.TakeExpiredResponse.leases:type_name -> aimon.session.lease.v1.Lease
+	0,  // 18: aimon.session.lease.v1.ForgetRequest.leases:type_name -> aimon.session.lease.v1.Lease
+	1,  // 19: aimon.session.lease.v1.LeaseService.TryAcquire:input_type -> aimon.session.lease.v1.TryAcquireRequest
+	3,  // 20: aimon.session.lease.v1.LeaseService.FindHolder:input_type -> aimon.session.lease.v1.FindHolderRequest
+	5,  // 21: aimon.session.lease.v1.LeaseService.FindHeld:input_type -> aimon.session.lease.v1.FindHeldRequest
+	7,  // 22: aimon.session.lease.v1.LeaseService.Extend:input_type -> aimon.session.lease.v1.ExtendRequest
+	9,  // 23: aimon.session.lease.v1.LeaseService.Release:input_type -> aimon.session.lease.v1.ReleaseRequest
+	12, // 24: aimon.session.lease.v1.LeaseService.OpenWorker:input_type -> aimon.session.lease.v1.OpenWorkerRequest
+	14, // 25: aimon.session.lease.v1.LeaseService.ExtendWorker:input_type -> aimon.session.lease.v1.ExtendWorkerRequest
+	16, // 26: aimon.session.lease.v1.LeaseService.ListWorkers:input_type -> aimon.session.lease.v1.ListWorkersRequest
+	19, // 27: aimon.session.lease.v1.LeaseService.ListHeld:input_type -> aimon.session.lease.v1.ListHeldRequest
+	21, // 28: aimon.session.lease.v1.LeaseService.TakeExpired:input_type -> aimon.session.lease.v1.TakeExpiredRequest
+	23, // 29: aimon.session.lease.v1.LeaseService.Forget:input_type -> aimon.session.lease.v1.ForgetRequest
+	2,  // 30: aimon.session.lease.v1.LeaseService.TryAcquire:output_type -> aimon.session.lease.v1.TryAcquireResponse
+	4,  // 31: aimon.session.lease.v1.LeaseService.FindHolder:output_type -> aimon.session.lease.v1.FindHolderResponse
+	6,  // 32: aimon.session.lease.v1.LeaseService.FindHeld:output_type -> aimon.session.lease.v1.FindHeldResponse
+	8,  // 33: aimon.session.lease.v1.LeaseService.Extend:output_type -> aimon.session.lease.v1.ExtendResponse
+	10, // 34: aimon.session.lease.v1.LeaseService.Release:output_type -> aimon.session.lease.v1.ReleaseResponse
+	13, // 35: aimon.session.lease.v1.LeaseService.OpenWorker:output_type -> aimon.session.lease.v1.OpenWorkerResponse
+	15, // 36: aimon.session.lease.v1.LeaseService.ExtendWorker:output_type -> aimon.session.lease.v1.ExtendWorkerResponse
+	17, // 37: aimon.session.lease.v1.LeaseService.ListWorkers:output_type -> aimon.session.lease.v1.ListWorkersResponse
+	20, // 38: aimon.session.lease.v1.LeaseService.ListHeld:output_type -> aimon.session.lease.v1.ListHeldResponse
+	22, // 39: aimon.session.lease.v1.LeaseService.TakeExpired:output_type -> aimon.session.lease.v1.TakeExpiredResponse
+	24, // 40: aimon.session.lease.v1.LeaseService.Forget:output_type -> aimon.session.lease.v1.ForgetResponse
+	30, // [30:41] is the sub-list for method output_type
+	19, // [19:30] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_lease_v1_lease_proto_init() }
@@ -1270,7 +1544,7 @@ func file_aimon_session_lease_v1_lease_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_lease_v1_lease_proto_rawDesc), len(file_aimon_session_lease_v1_lease_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

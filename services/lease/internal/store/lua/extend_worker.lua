@@ -1,3 +1,4 @@
+-- ARGV[3]: the report.
 if not live then
   if expiresAt then
     redis.call('HSET', KEYS[1], 'expired', 1)
@@ -5,4 +6,5 @@ if not live then
   return {0}
 end
 expireAt(plus(time, ARGV[2]))
+redis.call('HSET', KEYS[1], 'report', ARGV[3], 'reportedAt', time)
 return {1}

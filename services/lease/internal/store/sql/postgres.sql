@@ -68,20 +68,24 @@ DELETE FROM conversation_lock WHERE conversation_id = ANY (ARRAY(
     FOR UPDATE SKIP LOCKED) AS held));
 
 -- name: open_worker
-INSERT INTO worker_lease (worker_key, expires_at) VALUES ($1, clock_timestamp() + $2::bigint * interval '1 microsecond')
+INSERT INTO worker_lease (worker_key, expires_at, report, tenant, opened_at, reported_at)
+VALUES ($1, clock_timestamp() + $2::bigint * interval '1 microsecond', $3, $4, now(), now())
 ON CONFLICT DO NOTHING RETURNING 1;
 
 -- name: extend_worker
 -- A row that is past its expiry is updated too, so this waits for an extension that has the row, and then judges it again.
 WITH judged AS (
-  UPDATE worker_lease AS worker SET (expired, expires_at) = (
+  UPDATE worker_lease AS worker SET report = item.report, reported_at = clock_timestamp(), (expired, expires_at) = (
     SELECT worker.expires_at <= moment, CASE WHEN worker.expires_at <= moment THEN worker.expires_at ELSE moment + item.ttl * interval '1 microsecond' END
     FROM (SELECT clock_timestamp() AS moment) AS clock)
-  FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY AS item (worker_key, ttl, n)
+  FROM unnest($1::text[], $2::bigint[], $3::bytea[]) WITH ORDINALITY AS item (worker_key, ttl, report, n)
   WHERE worker.worker_key = ANY (ARRAY[item.worker_key]) AND NOT worker.expired
   RETURNING item.n, worker.expired
 )
 SELECT n FROM judged WHERE NOT expired;
+
+-- name: list_workers
+SELECT report, opened_at, reported_at FROM worker_lease WHERE tenant = $1 AND NOT expired AND expires_at > now();
 
 -- name: expire_worker
 -- ON CONFLICT waits for an extension that has the row, and then judges the row as that has left it.

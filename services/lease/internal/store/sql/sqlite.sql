@@ -28,10 +28,13 @@ WHERE conversation_id = ?1 AND holder_id = ?2 AND fencing_token = ?3 AND coalesc
   AND (?4 <> '' OR lease_expires_at <= ?5);
 
 -- name: open_worker
-INSERT INTO worker_lease (worker_key, expires_at) VALUES (?1, ?2) ON CONFLICT DO NOTHING;
+INSERT INTO worker_lease (worker_key, expires_at, opened_at, reported_at, report, tenant) VALUES (?1, ?2, ?3, ?3, ?4, ?5) ON CONFLICT DO NOTHING;
 
 -- name: extend_worker
-UPDATE worker_lease SET expires_at = ?2 WHERE worker_key = ?1 AND NOT expired AND expires_at > ?3;
+UPDATE worker_lease SET expires_at = ?2, reported_at = ?3, report = ?4 WHERE worker_key = ?1 AND NOT expired AND expires_at > ?3;
+
+-- name: list_workers
+SELECT report, opened_at, reported_at FROM worker_lease INDEXED BY worker_lease_tenant_idx WHERE tenant = ?1 AND NOT expired AND expires_at > ?2;
 
 -- name: mark_worker
 UPDATE worker_lease SET expired = 1 WHERE worker_key = ?1 AND NOT expired AND expires_at <= ?2;

@@ -10,5 +10,11 @@ CREATE TABLE IF NOT EXISTS worker_lease (
   worker_key   text COLLATE "C" PRIMARY KEY,
   expires_at   timestamptz NOT NULL,
   expired      boolean NOT NULL DEFAULT false,
-  hidden_until timestamptz
+  hidden_until timestamptz,
+  -- These are null for a worker that was never opened.
+  tenant       text,
+  report       bytea,
+  opened_at    timestamptz,
+  reported_at  timestamptz
 ) WITH (fillfactor = 50);
+CREATE INDEX IF NOT EXISTS worker_lease_tenant_idx ON worker_lease (tenant);

@@ -136,7 +136,7 @@ export type HeartbeatRequest = Message<"aimon.session.v1.HeartbeatRequest"> & {
   checkAll: boolean;
 
   /**
-   * The worker is shutting down. ListAgents leaves it out, unless it is still running turns.
+   * The worker is shutting down. ListAgents shows it with no free slots while it runs turns, and then leaves it out.
    *
    * @generated from field: bool leaving = 9;
    */
@@ -635,7 +635,8 @@ export type Agent = Message<"aimon.session.v1.Agent"> & {
   freeSlots: number;
 
   /**
-   * The sessions that have a turn ready and not begun.
+   * The sessions that have a turn ready and not begun. The count has no cap. If the deployment has over
+   * 1,000 sessions with queued or running turns, it may be some seconds old.
    *
    * @generated from field: int32 backlog = 5;
    */

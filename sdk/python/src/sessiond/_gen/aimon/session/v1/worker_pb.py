@@ -168,7 +168,7 @@ class HeartbeatRequest(Message[_HeartbeatRequestFields]):
             bool check_all = 8;
             ```
         leaving:
-            The worker is shutting down. ListAgents leaves it out, unless it is still running turns.
+            The worker is shutting down. ListAgents shows it with no free slots while it runs turns, and then leaves it out.
 
             ```proto
             bool leaving = 9;
@@ -723,7 +723,8 @@ class Agent(Message[_AgentFields]):
             int32 free_slots = 4;
             ```
         backlog:
-            The sessions that have a turn ready and not begun.
+            The sessions that have a turn ready and not begun. The count has no cap. If the deployment has over
+            1,000 sessions with queued or running turns, it may be some seconds old.
 
             ```proto
             int32 backlog = 5;
