@@ -29,6 +29,7 @@ const (
 	ErrSessionExists   Reason = "SESSION_EXISTS"    // another session has the id
 	ErrNotResumable    Reason = "NOT_RESUMABLE"     // the turn is not suspended, or no longer the last
 	ErrNotRetryable    Reason = "NOT_RETRYABLE"     // the turn has not failed, or is no longer the last
+	ErrNotReopenable   Reason = "NOT_REOPENABLE"    // the turn has started, or resumes no person's answer
 	ErrAlreadyAnswered Reason = "ALREADY_ANSWERED"  // the wait has another answer, or has timed out
 	ErrWaitCancelled   Reason = "WAIT_CANCELLED"    // the wait's chain was stopped
 	ErrWaitNotFound    Reason = "WAIT_NOT_FOUND"    // the turn has no wait of that name

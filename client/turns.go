@@ -230,3 +230,10 @@ func (c *Client) InterruptAll(ctx context.Context, sessionID string) (stopped *T
 	reply, err := call(ctx, c, c.turns.Interrupt, &sessionv1.InterruptRequest{SessionId: sessionID, Queued: true, RequestId: rand.Text()})
 	return reply.GetTurn(), reply.GetTurns(), err
 }
+
+// Reopen takes back the answers that a queued turn would resume with. That turn ends suspended without running, and
+// is returned with the same questions open again. If it has started, the error is [ErrNotReopenable].
+func (c *Client) Reopen(ctx context.Context, sessionID, turnID string) (*Turn, error) {
+	reply, err := call(ctx, c, c.turns.Interrupt, &sessionv1.InterruptRequest{SessionId: sessionID, TurnId: turnID, Reopen: true})
+	return reply.GetTurn(), err
+}

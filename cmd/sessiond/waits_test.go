@@ -222,6 +222,25 @@ func TestInterruptAWait(t *testing.T) {
 	require.Regexp(t, `(?s) cancelled .* interrupted .* scheduled for .* later\n$`, sh.output("turns", "s"))
 }
 
+func TestReopen(t *testing.T) {
+	t.Parallel()
+	sh, gateway := withServer(t)
+	worker, err := gateway.NewWorker(client.WorkerConfig{Agent: "a", Durable: true})
+	require.NoError(t, err)
+	session, err := worker.Open(t.Context(), "s", client.OpenOptions{})
+	require.NoError(t, err)
+	_, err = session.RunTurn(t.Context(), client.TurnInput{Input: "Sure?"}, confirm)
+	require.NoError(t, errors.Join(err, worker.Close()))
+	require.Contains(t, sh.run(4, "interrupt", "s", "--reopen").stderr.String(), "no queued turn")
+	sh.run(2, "interrupt", "s", "--reopen", "--queued")
+
+	sh.run(0, "answer", "s", "yes", "--no-wait")
+	reopened := sh.run(0, "interrupt", "s", "--reopen")
+	require.Contains(t, reopened.stdout.String(), "\n    > Sure?\n")
+	runWorker(t, gateway, client.WorkerConfig{Durable: true}, confirm)
+	require.Equal(t, "[no]", sh.output(reopened.suggested(&reopened.stdout, "no")...))
+}
+
 func TestGrants(t *testing.T) {
 	t.Parallel()
 	sh := withDurable(t, confirm)

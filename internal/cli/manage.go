@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -15,10 +17,14 @@ type sessionArgument struct {
 type interruptCommand struct {
 	sessionArgument
 	Turn   string `xor:"which" placeholder:"ID" help:"The turn to stop, with those that continue it. Default: the one that is running or waiting."`
-	Queued bool   `xor:"which" help:"Also end the queued turns, apart from those scheduled for later, and print their input."`
+	Queued bool   `xor:"which,how" help:"Also end the queued turns, apart from those scheduled for later, and print their input."`
+	Reopen bool   `xor:"how" help:"Take back the answers that a queued turn would resume with, and ask their questions again."`
 }
 
 func (c *interruptCommand) Run(ctx context.Context, gateway *client.Client, out *console) (err error) {
+	if c.Reopen {
+		return c.reopen(ctx, gateway, out)
+	}
 	reply := new(sessionv1.InterruptResponse)
 	if c.Queued {
 		reply.Turn, reply.Turns, err = gateway.InterruptAll(ctx, c.SessionID)
@@ -37,6 +43,22 @@ func (c *interruptCommand) Run(ctx context.Context, gateway *client.Client, out 
 		}
 	}
 	return nil
+}
+
+func (c *interruptCommand) reopen(ctx context.Context, gateway *client.Client, out *console) error {
+	if c.Turn == "" {
+		queued, err := collect(gateway.ListTurns(ctx, c.SessionID, client.TurnFilter{State: client.TurnQueued}))
+		i := slices.IndexFunc(queued, func(turn *client.Turn) bool { return turn.GetResumes() != "" })
+		if err != nil || i < 0 {
+			return cmp.Or(err, exitf(exitConflict, "no queued turn resumes with an answer"))
+		}
+		c.Turn = queued[i].GetTurnId()
+	}
+	turn, err := gateway.Reopen(ctx, c.SessionID, c.Turn)
+	if err != nil {
+		return err
+	}
+	return out.result(&sessionv1.InterruptResponse{Turn: turn}, suspension(turn).Error())
 }
 
 func describeStop(turn *client.Turn) string {

@@ -32,6 +32,7 @@ func (l *ledger) goFirst(entry *idempotencyv1.Entry) {
 func (l *ledger) link(ended, next *idempotencyv1.Entry) {
 	ended.Turn.ContinuedBy, l.head.LatestTurnId = next.GetTurn().GetTurnId(), next.GetTurn().GetTurnId()
 	next.Turn.ChainId, next.Retry = chainOf(ended), ended.GetRetry()
+	l.head.Unfinished = slices.DeleteFunc(l.head.Unfinished, func(u *idempotencyv1.Unfinished) bool { return u.GetTurnId() == ended.GetTurn().GetTurnId() })
 	l.touch(ended)
 }
 
@@ -78,7 +79,18 @@ func (l *ledger) retry(req *idempotencyv1.PutRequest) {
 	if failed.GetKnowsLabels() && !req.GetChangesLabels() {
 		turn.Labels = failed.GetTurn().GetLabels()
 	}
-	l.head.Unfinished = slices.DeleteFunc(l.head.Unfinished, func(u *idempotencyv1.Unfinished) bool { return u.GetTurnId() == req.GetRetries() })
+}
+
+// resumeWithInput expects the new entry. That continues a cancelled answer, if there is one, so that the chain does not fork.
+func (l *ledger) resumeWithInput(suspendedTurnID string) {
+	ended := l.find(suspendedTurnID)
+	if l.head.GetResumedTurnId() == suspendedTurnID {
+		ended = l.cancelledResumer(suspendedTurnID)
+	}
+	// Stored format 1 may have removed the suspended turn.
+	if l.head.ResumedTurnId, l.entry.Turn.ChainId = suspendedTurnID, suspendedTurnID; ended != nil {
+		l.link(ended, l.entry)
+	}
 }
 
 // endChain follows the end of a turn that no wait will resume.

@@ -10,6 +10,7 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
@@ -134,8 +135,10 @@ func (l *ledger) markSettled(throughNumber int64) {
 	l.head.Unsettled = slices.DeleteFunc(l.head.Unsettled, func(e *idempotencyv1.Ending) bool { return e.GetNumber() <= throughNumber })
 }
 
-// publishingIsStuck takes an ending's number for its time. See nextNumber.
-func (l *ledger) publishingIsStuck() bool {
-	endings := l.head.GetUnsettled()
-	return len(endings) >= maxUnsettled && l.now.Sub(time.UnixMicro(endings[0].GetNumber())) > settlingGrace
+// admitEnding comes before a call that leads to one more ending. It takes an ending's number for its time. See nextNumber.
+func (l *ledger) admitEnding() error {
+	if endings := l.head.GetUnsettled(); len(endings) >= maxUnsettled && l.now.Sub(time.UnixMicro(endings[0].GetNumber())) > settlingGrace {
+		return fault.ServiceUnavailable.Errorf("the results of %d turns are still waiting to be published", len(endings))
+	}
+	return nil
 }

@@ -198,10 +198,7 @@ func (l *ledger) rewindChain(turn *sessionv1.Turn, snapshot *idempotencyv1.Snaps
 	}
 	for i, wait := range turn.GetWaits() {
 		if turn.GetTurnId() == snapshot.GetOpenTurnId() && slices.Contains(snapshot.GetOpenWaits(), int32(i)) {
-			turn.Waits[i] = &sessionv1.Wait{
-				Name: wait.GetName(), Question: wait.GetQuestion(), Timeout: wait.GetTimeout(), ForOwner: wait.GetForOwner(),
-				Call: wait.GetCall(), Grant: wait.GetGrant(), State: waitOpen,
-			}
+			turn.Waits[i] = unanswered(wait)
 		}
 	}
 }

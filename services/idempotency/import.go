@@ -12,6 +12,7 @@ import (
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/internal/contract/turnid"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
@@ -178,13 +179,12 @@ func (l *ledger) placeImported(exported *sessionv1.ExportedTurn) {
 func (l *ledger) importCalls() {
 	const cancel = idempotencyv1.OutboxKind_OUTBOX_KIND_CANCEL_CALL
 	for _, wait := range l.entry.GetTurn().GetWaits() {
-		if wait.GetCall() == nil {
+		if !modelproto.MakesCall(l.entry.GetTurn(), wait) {
 			continue
 		}
 		l.entry.Calls, l.head.HasCalls = append(l.entry.Calls, wait.GetName()), true
 		if isOpen(wait) {
-			l.send(idempotencyv1.OutboxKind_OUTBOX_KIND_FIND_CHILD, l.entry, wait.GetName())
-			l.head.Outbox[len(l.head.GetOutbox())-1].GiveUpAt = timestamppb.New(l.now.Add(l.config.OldWaitAge))
+			l.send(idempotencyv1.OutboxKind_OUTBOX_KIND_FIND_CHILD, l.entry, wait.GetName()).GiveUpAt = timestamppb.New(l.now.Add(l.config.OldWaitAge))
 		} else if wait.GetState() != waitAnswered {
 			l.head.Outbox = slices.DeleteFunc(l.head.Outbox, func(item *idempotencyv1.OutboxItem) bool {
 				return item.GetKind() == cancel && item.GetTurnId() != l.entry.GetTurn().GetTurnId()

@@ -19,6 +19,10 @@ func (h *handler) Interrupt(ctx context.Context, req *idempotencyv1.InterruptReq
 		if l.importing() {
 			return l.refuseWhileImporting()
 		}
+		if req.GetReopen() {
+			res = &idempotencyv1.InterruptResponse{View: l.view()}
+			return l.askAgain(req)
+		}
 		outcome := l.head.GetCleared()
 		if req.GetRequestId() == "" || req.GetRequestId() != outcome.GetRequestId() {
 			outcome = l.interruptAsAsked(req)

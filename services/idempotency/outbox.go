@@ -15,6 +15,8 @@ func (h *handler) MarkSent(ctx context.Context, req *idempotencyv1.MarkSentReque
 }
 
 // send saves, with the change that calls for it, work that a gateway must do elsewhere.
-func (l *ledger) send(kind idempotencyv1.OutboxKind, entry *idempotencyv1.Entry, wait string) {
-	l.head.Outbox = append(l.head.Outbox, &idempotencyv1.OutboxItem{Number: l.nextNumber(), Kind: kind, TurnId: entry.GetTurn().GetTurnId(), Wait: wait})
+func (l *ledger) send(kind idempotencyv1.OutboxKind, entry *idempotencyv1.Entry, wait string) *idempotencyv1.OutboxItem {
+	item := &idempotencyv1.OutboxItem{Number: l.nextNumber(), Kind: kind, TurnId: entry.GetTurn().GetTurnId(), Wait: wait}
+	l.head.Outbox = append(l.head.Outbox, item)
+	return item
 }

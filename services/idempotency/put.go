@@ -89,10 +89,8 @@ func (l *ledger) admit(req *idempotencyv1.PutRequest) (err error) {
 		return errBusy()
 	case l.head.GetQueued() >= l.config.MaxQueuedTurns && req.GetRetries() == "":
 		return fault.QueueFull.Errorf("the session has %d queued turns, which is the limit", l.config.MaxQueuedTurns)
-	case l.publishingIsStuck():
-		return fault.ServiceUnavailable.Errorf("the results of %d turns are still waiting to be published", len(l.head.GetUnsettled()))
 	}
-	return nil
+	return l.admitEnding()
 }
 
 func (l *ledger) admitResume(req *idempotencyv1.PutRequest) error {
@@ -100,7 +98,7 @@ func (l *ledger) admitResume(req *idempotencyv1.PutRequest) error {
 	// The caller's look at the record may be stale: committed_turn_id shows a turn that has committed since.
 	last := resumes == req.GetSuspendedTurnId() && cmp.Or(l.head.GetCommittedTurnId(), resumes) == resumes
 	switch {
-	case l.head.GetResumedTurnId() == resumes:
+	case l.head.GetResumedTurnId() == resumes && l.cancelledResumer(resumes) == nil:
 		return fault.NotResumable.Errorf("turn %s has been resumed already", resumes)
 	case !last:
 		return fault.NotResumable.Errorf("turn %s is not a suspended turn that is the session's last", resumes)
@@ -143,10 +141,7 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 		l.schedule(l.entry)
 		return
 	case req.GetResumes() != "":
-		// Stored format 1 may have removed the suspended turn.
-		if l.head.ResumedTurnId, turn.ChainId = req.GetResumes(), req.GetResumes(); l.find(req.GetResumes()) != nil {
-			l.link(l.find(req.GetResumes()), l.entry)
-		}
+		l.resumeWithInput(req.GetResumes())
 	case req.GetRetries() != "":
 		l.retry(req)
 	case req.GetParent() != nil:

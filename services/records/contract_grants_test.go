@@ -106,3 +106,25 @@ func TestAGrantReachesOnlyTheSessionThatWasAsked(t *testing.T) {
 		require.Empty(t, r.groups("s"))
 	})
 }
+
+func TestAGrantThatIsTakenBackGoesInEitherOrderAndSparesOthers(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		agent := agentGrantee("support")
+		takeBack := func(at int64, byOwner bool) {
+			grant := &sessionv1.Grant{Name: "refund", CreatedAt: second(at), ByOwner: byOwner}
+			_, err := r.rpc.PutGrant(t.Context(), &recordsv1.PutGrantRequest{Grantee: agent, Grant: grant, TakenBack: true})
+			require.NoError(t, err)
+		}
+		r.remember(agent, "refund", "first", 1)
+		takeBack(1, false)
+		require.Empty(t, r.grants(agent))
+		takeBack(2, false)
+		r.remember(agent, "refund", "second", 2)
+		require.Empty(t, r.grants(agent))
+
+		r.remember(agent, "refund", "third", 3)
+		takeBack(2, false)
+		takeBack(4, true)
+		require.Equal(t, []string{"refund=third"}, r.grants(agent))
+	})
+}

@@ -47,6 +47,10 @@ func (r *record) putGrant(known *store.Value, grant *recordsv1.StoredGrant) erro
 	return err
 }
 
+func (r *record) putRevocation(known *store.Value, name string, at time.Time) error {
+	return r.putGrant(known, &recordsv1.StoredGrant{Revoked: true, Grant: &sessionv1.Grant{Name: name, CreatedAt: timestamppb.New(at)}})
+}
+
 // PutGrant goes by the time of the answer, so that a late copy of the call neither undoes a newer answer nor a revocation.
 func (h *handler) PutGrant(ctx context.Context, req *recordsv1.PutGrantRequest) (*recordsv1.PutGrantResponse, error) {
 	grant := req.GetGrant()
@@ -55,12 +59,16 @@ func (h *handler) PutGrant(ctx context.Context, req *recordsv1.PutGrantRequest) 
 			return nil
 		}
 		stored, err := decodeGrant(known)
-		if err != nil || stored != nil && !grant.GetCreatedAt().AsTime().After(stored.GetGrant().GetCreatedAt().AsTime()) {
+		order := grant.GetCreatedAt().AsTime().Compare(stored.GetGrant().GetCreatedAt().AsTime())
+		if err != nil || stored != nil && (order < 0 || order == 0 && !req.GetTakenBack()) {
 			return err
 		}
 		// An owner may not revoke the backend's grant, and so may not replace it either.
 		if grant.GetByOwner() && stored != nil && !stored.GetRevoked() && !stored.GetGrant().GetByOwner() {
 			return nil
+		}
+		if req.GetTakenBack() {
+			return r.putRevocation(known, grant.GetName(), grant.GetCreatedAt().AsTime())
 		}
 		return r.putGrant(known, &recordsv1.StoredGrant{Grant: grant})
 	})
@@ -80,7 +88,7 @@ func (h *handler) RevokeGrant(ctx context.Context, req *recordsv1.RevokeGrantReq
 		if last := stored.GetGrant().GetCreatedAt().AsTime(); last.After(at) {
 			at = last
 		}
-		return r.putGrant(known, &recordsv1.StoredGrant{Revoked: true, Grant: &sessionv1.Grant{Name: req.GetName(), CreatedAt: timestamppb.New(at)}})
+		return r.putRevocation(known, req.GetName(), at)
 	})
 }
 

@@ -37,7 +37,7 @@ func TestWithBellsOnly(t *testing.T) {
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
 		lostReplyScenarios, startScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
 		workerScenarios, agentScenarios, reclaimScenarios, batchScenarios,
-		journalScenarios, waitScenarios, subAgentScenarios, timerScenarios, steeringScenarios, followScenarios, fileScenarios,
+		journalScenarios, waitScenarios, reopenScenarios, subAgentScenarios, timerScenarios, steeringScenarios, followScenarios, fileScenarios,
 		ownerScenarios, compactionScenarios, valueScenarios, unclaimedScenarios,
 	))
 }

@@ -22,7 +22,7 @@ var moveScenarios = []scenario{
 	moveOfARunningChain, moveOfAFailedChain, moveOfOpenWaits, moveOfTimers, moveOfSteering, moveOfGrants, moveOfTasks, moveOfALargeJournal,
 	moveOfATurnPastItsDeadline, moveOfAFamily, subAgentEndsBeforeItsParentComes, parentComesBeforeItsSubAgent, subAgentOfACancelledCall,
 	exportStartsAPendingCall, exportKeepsItsMoment, importTakesOverValues, renamedFamilyIsRefused,
-	moveOfAnOverwrittenChain, halfImportedSubAgentGoesWithItsParent,
+	moveOfAnOverwrittenChain, halfImportedSubAgentGoesWithItsParent, moveOfAnswersTakenBack,
 }
 
 // eachMove makes each backend the source of one move and the target of another.

@@ -114,7 +114,7 @@ func refused[Q, R any](p peer, reason string, method rpc[Q, R], request Q) strin
 var codes = map[string]string{
 	"HELD": "aborted", "LEASE_LOST": "aborted", "VERSION_MISMATCH": "aborted", "BUSY": "aborted",
 	"AGENT_MISMATCH": "failed_precondition", "NOT_RESUMABLE": "failed_precondition", "TURN_NOT_RUNNING": "failed_precondition",
-	"OWNER_MISMATCH": "failed_precondition", "SEQ_GAP": "failed_precondition", "TASK_ENDED": "failed_precondition",
+	"OWNER_MISMATCH": "failed_precondition", "SEQ_GAP": "failed_precondition", "TASK_ENDED": "failed_precondition", "NOT_REOPENABLE": "failed_precondition",
 	"NOT_RETRYABLE": "failed_precondition", "ALREADY_ANSWERED": "failed_precondition", "WAIT_CANCELLED": "failed_precondition",
 	"KEY_REUSED": "already_exists", "SESSION_EXISTS": "already_exists", "CURSOR_EXPIRED": "out_of_range", "INVALID_FIELD": "invalid_argument",
 	"SESSION_NOT_FOUND": "not_found", "TURN_NOT_FOUND": "not_found", "TASK_NOT_FOUND": "not_found", "WAIT_NOT_FOUND": "not_found",

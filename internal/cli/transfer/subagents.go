@@ -7,6 +7,7 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // A sub-agent's session is read and written after its parent's, whatever the selection. So no call
@@ -21,7 +22,7 @@ var (
 func (s *snapshot) subAgents(yield func(string, error) bool) {
 	err := s.turns.each(func(turn *sessionv1.ExportedTurn) error {
 		for _, wait := range turn.GetTurn().GetWaits() {
-			if call := wait.GetCall(); call != nil && !yield(call.GetSessionId(), nil) {
+			if modelproto.MakesCall(turn.GetTurn(), wait) && !yield(wait.GetCall().GetSessionId(), nil) {
 				return errStopped
 			}
 		}

@@ -34,6 +34,7 @@ var (
 	OwnerMismatch   = Reason{"OWNER_MISMATCH", connect.CodeFailedPrecondition}
 	NotResumable    = Reason{"NOT_RESUMABLE", connect.CodeFailedPrecondition}
 	NotRetryable    = Reason{"NOT_RETRYABLE", connect.CodeFailedPrecondition}
+	NotReopenable   = Reason{"NOT_REOPENABLE", connect.CodeFailedPrecondition}
 	AlreadyAnswered = Reason{"ALREADY_ANSWERED", connect.CodeFailedPrecondition}
 	WaitCancelled   = Reason{"WAIT_CANCELLED", connect.CodeFailedPrecondition}
 	TurnNotRunning  = Reason{"TURN_NOT_RUNNING", connect.CodeFailedPrecondition}

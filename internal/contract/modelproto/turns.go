@@ -29,3 +29,18 @@ func FindWait(turn *sessionv1.Turn, name string) *sessionv1.Wait {
 func IsQuestion(wait *sessionv1.Wait) bool {
 	return wait.GetCall() == nil && (wait.GetQuestion() != "" || wait.GetGrant() != "" || wait.GetTimeout() == nil)
 }
+
+// IsReopened reports whether a turn has not run, and asks again what the turn that it resumes had asked.
+func IsReopened(turn *sessionv1.Turn) bool {
+	return turn.GetAttempt() == 0 && turn.GetResumes() != "" && len(turn.GetWaits()) > 0
+}
+
+// MakesCall reports whether a wait's sub-agent is this turn's. A reopened turn only keeps the outcomes of an earlier turn's.
+func MakesCall(turn *sessionv1.Turn, wait *sessionv1.Wait) bool {
+	return wait.GetCall() != nil && (!IsReopened(turn) || wait.GetState() == sessionv1.WaitState_WAIT_STATE_OPEN)
+}
+
+// HasPersonsAnswer reports whether a wait was answered, and by neither a sub-agent nor a grant.
+func HasPersonsAnswer(wait *sessionv1.Wait) bool {
+	return wait.GetState() == sessionv1.WaitState_WAIT_STATE_ANSWERED && wait.GetCall() == nil && wait.GetGrantedIn() == sessionv1.Scope_SCOPE_UNSPECIFIED
+}

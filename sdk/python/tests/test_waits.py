@@ -217,3 +217,19 @@ async def test_a_blocking_client_follows_answers_retries_and_stops(client, url, 
 
     async with running(client, name, handler):
         await asyncio.to_thread(call)
+
+
+async def test_an_answer_is_taken_back_until_its_turn_starts(client, name):
+    @sessiond.durable
+    async def handler(turn):
+        return await turn.ask("approve", "Refund?")
+
+    async with running(client, name, handler):
+        asked = await client.submit_and_wait(name, name, "")
+    queued = await client.answer(name, asked.turn_id, "approve", "yes")
+    reopened = await client.reopen(name, queued.turn_id)
+    async with running(client, name, handler):
+        ended = await answer_all(client, reopened, "no")
+    assert ended.answer == "no"
+    with pytest.raises(sessiond.NotReopenableError):
+        await client.reopen(name, ended.turn_id)

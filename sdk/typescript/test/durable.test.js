@@ -316,3 +316,16 @@ test("interruptAll returns the turn that it stopped and those that were queued",
   const { stopped, queued } = await client.interruptAll(sessionId);
   assert.deepEqual([stopped.turnId, queued.map(({ input }) => input)], [turnId, ["second"]]);
 });
+
+test("reopen takes an answer back until its turn starts", async (t) => {
+  const handler = (turn) => turn.ask("a", "?");
+  const { sessionId, agent, worker, follow, answer } = await start(t, handler);
+  const asked = await follow();
+  await worker.close();
+  const queued = await answer(asked, "a", "yes");
+  await answer(await client.reopen(sessionId, queued.turnId), "a", "no");
+  void cast(t, client, { agent }).worker.run(durable(handler));
+  const ended = await follow();
+  assert.equal(ended.answer, "no");
+  await assert.rejects(client.reopen(sessionId, ended.turnId), { reason: "NOT_REOPENABLE" });
+});

@@ -1691,7 +1691,7 @@ type SubmitRequest struct {
 	// Answer not_found instead of creating the session.
 	MustExist bool `protobuf:"varint,9,opt,name=must_exist,json=mustExist,proto3" json:"must_exist,omitempty"`
 	// The id of a SUSPENDED turn without waits. Accepted once, and only while that turn is the
-	// record's last and no other is queued or running.
+	// record's last and no other is queued or running. One that is interrupted before it starts does not count.
 	Resumes string `protobuf:"bytes,10,opt,name=resumes,proto3" json:"resumes,omitempty"`
 	// Park until the turn ends.
 	Wait *durationpb.Duration `protobuf:"bytes,11,opt,name=wait,proto3" json:"wait,omitempty"`

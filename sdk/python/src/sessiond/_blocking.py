@@ -71,6 +71,7 @@ class BlockingClient:
     revoke_grant = _blocking(Client.revoke_grant)
     interrupt = _blocking(Client.interrupt)
     interrupt_all = _blocking(Client.interrupt_all)
+    reopen = _blocking(Client.reopen)
     events = _iterating(Client.events)
     create_events_token = _blocking(Client.create_events_token)
     create_user_token = _blocking(Client.create_user_token)

@@ -278,6 +278,14 @@ class Client:
         reply = await self._transport.call(Gateway.interrupt, request)
         return reply.turn, list(reply.turns)
 
+    async def reopen(self, session_id: str, turn_id: str) -> Turn:
+        """Take back the answers that a queued turn would resume with, or raise NotReopenableError if it has started.
+
+        That turn ends SUSPENDED without running, and is returned with the same questions open again.
+        """
+        request = turn_pb.InterruptRequest(session_id=session_id, turn_id=turn_id, reopen=True)
+        return present((await self._transport.call(Gateway.interrupt, request)).turn)
+
     def events(
         self, session_id: str, *, turn_id: str = "", cursor: str = "", follow: Follow | None = None
     ) -> AsyncGenerator[turn_pb.EventsResponse, None]:

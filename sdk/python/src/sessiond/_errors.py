@@ -77,6 +77,13 @@ class NotRetryableError(SessiondError):
     code = Code.FAILED_PRECONDITION
 
 
+class NotReopenableError(SessiondError):
+    """The turn has started, or resumes no person's answer."""
+
+    reason = "NOT_REOPENABLE"
+    code = Code.FAILED_PRECONDITION
+
+
 class AlreadyAnsweredError(SessiondError):
     """The wait has another answer, or has timed out. The message says who answered."""
 

@@ -68,6 +68,7 @@ func (s *Server) Interrupt(ctx context.Context, req *sessionv1.InterruptRequest)
 		check.ID("sessionId", req.GetSessionId()),
 		check.OptionalID("turnId", req.GetTurnId()),
 		check.OptionalID("requestId", req.GetRequestId()),
+		check.That(!req.GetReopen() || req.GetTurnId() != "" && !req.GetQueued(), "reopen needs a turnId, and cannot go with queued"),
 	); err != nil {
 		return nil, err
 	}

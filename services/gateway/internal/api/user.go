@@ -12,6 +12,7 @@ import (
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
 )
 
@@ -107,8 +108,7 @@ func (s *Server) allowRetry(ctx context.Context, key, turnID string) error {
 
 // isApproval reports whether a wait has an answer that was given for it alone, and that the owner could not have given.
 func isApproval(wait *sessionv1.Wait) bool {
-	return wait.GetState() == sessionv1.WaitState_WAIT_STATE_ANSWERED && !wait.GetForOwner() &&
-		wait.GetCall() == nil && wait.GetGrantedIn() == sessionv1.Scope_SCOPE_UNSPECIFIED
+	return modelproto.HasPersonsAnswer(wait) && !wait.GetForOwner()
 }
 
 // checkStillOwned follows a read for a user, during which the id may have gone to another owner.

@@ -69,14 +69,14 @@ func (p *Protocol) withGrant(ctx context.Context, key string, record *sessionv1.
 	return wait, nil
 }
 
-// remember stores a wait's answer as a grant.
-func (p *Protocol) remember(ctx context.Context, key string, generation int64, wait *sessionv1.Wait) error {
+// remember stores a wait's answer as a grant, or revokes that if the answer has been taken back.
+func (p *Protocol) remember(ctx context.Context, key string, generation int64, wait *sessionv1.Wait, takenBack bool) error {
 	record, err := p.BriefRecord(ctx, key)
 	if err != nil || record.GetRecord() == nil || record.GetGeneration() != generation {
 		return err
 	}
 	put := &recordsv1.PutGrantRequest{
-		Grantee: granteeOf(key, record.GetRecord(), wait.GetRemember()), Generation: &generation,
+		Grantee: granteeOf(key, record.GetRecord(), wait.GetRemember()), Generation: &generation, TakenBack: takenBack,
 		Grant: &sessionv1.Grant{
 			Name: wait.GetGrant(), Answer: wait.GetAnswer(), AnsweredBy: wait.GetAnsweredBy(), OnBehalfOf: wait.GetOnBehalfOf(), CreatedAt: wait.GetEndedAt(),
 			ByOwner: wait.GetByOwner(),

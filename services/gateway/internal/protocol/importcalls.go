@@ -24,7 +24,7 @@ func checkChildIDs(key string, req *sessionv1.ImportRecordRequest) error {
 	for _, exported := range req.GetTurns() {
 		turn := exported.GetTurn()
 		for _, wait := range turn.GetWaits() {
-			if call := wait.GetCall(); call != nil && call.GetSessionId() != childID(key, turn.GetTurnId(), wait.GetName()) {
+			if modelproto.MakesCall(turn, wait) && wait.GetCall().GetSessionId() != childID(key, turn.GetTurnId(), wait.GetName()) {
 				return fault.InvalidField.Errorf("wait %q of turn %s names another session's sub-agent: neither session can be renamed", wait.GetName(), turn.GetTurnId())
 			}
 		}

@@ -24,7 +24,7 @@ func (p *Protocol) Interrupt(ctx context.Context, key, ifOwner string, req *sess
 		}
 	}
 	res, err := p.ledger.Interrupt(ctx, &idempotencyv1.InterruptRequest{
-		SessionKey: key, TurnId: turnID, Queued: req.GetQueued(), RequestId: req.GetRequestId(), IfOwner: ifOwner,
+		SessionKey: key, TurnId: turnID, Queued: req.GetQueued(), RequestId: req.GetRequestId(), IfOwner: ifOwner, Reopen: req.GetReopen(),
 	})
 	view := res.GetView()
 	if err == nil && view.GetEntry() == nil && turnID != "" {
@@ -34,6 +34,10 @@ func (p *Protocol) Interrupt(ctx context.Context, key, ifOwner string, req *sess
 		return nil, err
 	}
 	p.logSkipped(ctx, "dispatch", p.announce(ctx, key, view))
+	if req.GetReopen() {
+		// The call succeeds only once no grant of the answers is in force.
+		return &sessionv1.InterruptResponse{Turn: view.GetEntry().GetTurn()}, p.sendOutbox(ctx, key, view.GetHead(), idempotencyv1.OutboxKind_OUTBOX_KIND_REMEMBER)
+	}
 	ended, err := p.readInterrupted(ctx, key, res.GetEndedSeqs())
 	return &sessionv1.InterruptResponse{Turn: view.GetEntry().GetTurn(), Turns: ended}, err
 }

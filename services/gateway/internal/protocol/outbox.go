@@ -62,6 +62,6 @@ func (p *Protocol) sendItem(ctx context.Context, key string, view *idempotencyv1
 	case idempotencyv1.OutboxKind_OUTBOX_KIND_FIND_CHILD:
 		return p.findChild(ctx, key, view, wait, item.GetGiveUpAt().AsTime())
 	default:
-		return p.remember(ctx, key, view.GetHead().GetGeneration(), wait)
+		return p.remember(ctx, key, view.GetHead().GetGeneration(), wait, item.GetTakenBack())
 	}
 }

@@ -78,7 +78,7 @@ func (w *world) audit(s *session) {
 }
 
 func (w *world) auditTurns(s *session, entries []*idempotencyv1.Entry, transcript []string) (listed []*turn) {
-	continued := map[string]bool{}
+	continued, started := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
 		t := w.saw(w.step, s, entry.GetTurn())
 		if t.submission != nil && t == t.chain.first && slices.ContainsFunc(listed, func(other *turn) bool { return other.submission == t.submission }) {
@@ -88,6 +88,11 @@ func (w *world) auditTurns(s *session, entries []*idempotencyv1.Entry, transcrip
 			w.violate(once, s, "%s is resumed or retried twice", earlier)
 		} else {
 			continued[earlier] = true
+		}
+		// A suspension without waits is open again for as long as no answer to it has started.
+		if resumes := entry.GetTurn().GetResumes(); resumes != "" && t.chain.first != s.turn(resumes).chain.first {
+			started[resumes] = started[resumes] || entry.GetTurn().GetAttempt() > 0
+			continued[resumes] = started[resumes] || entry.GetTurn().GetState() != interrupted
 		}
 		if answer := t.final.GetAnswer(); t.final == nil {
 			w.violate(progress, s, "%s has not ended", t.id)

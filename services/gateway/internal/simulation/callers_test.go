@@ -95,7 +95,11 @@ func (w *world) submit(s *session) {
 func (w *world) resumeTurn(s *session, suspended *turn) {
 	req := w.newInput()
 	req.Resumes = suspended.id
-	_, _ = w.submitCall(s, req).retry(w) // The audit counts those that were accepted.
+	// The audit counts those that were accepted.
+	if t, err := w.submitCall(s, req).retry(w); err == nil && w.mishap(w.mix.interrupt) {
+		w.interrupt(s, t)
+		w.resumeTurn(s, suspended)
+	}
 }
 
 func (w *world) getTurn(s *session, t *turn) call[*sessionv1.Turn] {

@@ -38,7 +38,7 @@ func (s *session) place(t *turn, shown *sessionv1.Turn) {
 	t.placed = true
 	if id := shown.GetRetries(); id != "" {
 		t.chain, t.retry = s.turn(id).chain, s.turn(id).retry+1
-	} else if id = shown.GetResumes(); id != "" && len(s.turn(id).commit.GetWaits()) > 0 {
+	} else if id = shown.GetResumes(); id != "" && len(s.turn(id).asked()) > 0 {
 		t.chain, t.retry = s.turn(id).chain, s.turn(id).retry
 	}
 }

@@ -179,6 +179,8 @@ type turn struct {
 	// after is the turn before it, if that did not succeed. usedBy has taken its input.
 	after, usedBy *turn
 	commit        *recordsv1.Commit
+	// reopens is the turn whose waits it asks again, without having run.
+	reopens *turn
 	// tokens sums the usage that the records have acknowledged.
 	tokens int64
 	// answers has those that were acknowledged, by the wait's name.

@@ -43,6 +43,9 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 	var open *chain
 	switch req := req.(type) {
 	case *idempotencyv1.InterruptRequest:
+		if req.GetReopen() {
+			break
+		}
 		if w.noteInterrupt(s, req); req.GetRequestId() == s.cleared.requestID {
 			from.cleared = s.cleared
 		}
@@ -88,6 +91,10 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 	case *idempotencyv1.StartResponse:
 		if res.GetStarted() {
 			w.checkStart(s, res.GetView())
+		}
+	case *idempotencyv1.InterruptResponse:
+		if req.(*idempotencyv1.InterruptRequest).GetReopen() {
+			w.reopened(s, res.GetView().GetEntry().GetTurn())
 		}
 	case *idempotencyv1.RecoverResponse:
 		if shown := res.GetView().GetEntry().GetTurn(); res.GetRecovered() {

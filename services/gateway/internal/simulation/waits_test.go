@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -45,6 +47,9 @@ func (w *world) runApprover() {
 				if wait.GetQuestion() == "" || !isOpen(wait) && !w.mishap(0.2) || w.mishap(0.2) {
 					continue
 				}
+				if w.mishap(0.4) {
+					w.errand(func() { w.reopenSoon(s, s.turn(open.GetTurnId())) })
+				}
 				for range pick(w, 1, 1, 2) {
 					s.answering++
 					w.errand(func() {
@@ -80,6 +85,52 @@ func (w *world) answer(s *session, t *turn, wait *sessionv1.Wait) {
 	}).retry(w)
 }
 
+// reopenSoon races with the start of the turn that an answer may queue.
+func (w *world) reopenSoon(s *session, t *turn) {
+	w.sleep(w.upTo(pick(w, 5*time.Millisecond, 20*time.Millisecond)))
+	answered := w.find(s, t.id).GetEntry().GetTurn()
+	if answered.GetContinuedBy() == "" {
+		return
+	}
+	_, _ = command("Reopen", s, func(r *request) error { // A refusal promises nothing.
+		_, err := r.Interrupt(r, s.key, "", &sessionv1.InterruptRequest{TurnId: answered.GetContinuedBy(), Reopen: true})
+		for _, wait := range answered.GetWaits() {
+			if given := w.answers[wait.GetAnswer()]; err == nil && given != nil && given.turn == t && given.revokedAt == 0 {
+				given.revokedAt = w.step
+			}
+		}
+		return err
+	}).retry(w)
+}
+
+// reopened follows the ledger's write.
+func (w *world) reopened(s *session, shown *sessionv1.Turn) {
+	t := w.saw(w.step, s, shown)
+	t.reopens = s.turn(shown.GetResumes())
+	if t.startedIn = t.reopens.startedIn; t.startedAt != 0 {
+		w.violate(answeredOnce, s, "%s has started, and is reopened", t.id)
+	}
+	for _, wait := range shown.GetWaits() {
+		w.revoked[wait.GetGrant()] = true
+	}
+}
+
+// asked returns the waits that a turn has suspended with.
+func (t *turn) asked() []*sessionv1.Wait {
+	if t.reopens != nil {
+		return t.reopens.asked()
+	}
+	return t.commit.GetWaits()
+}
+
+// lastToAsk returns the turn whose answers count for a suspension.
+func (s *session) lastToAsk(t *turn) *turn {
+	if i := slices.IndexFunc(s.turns, func(later *turn) bool { return later.reopens == t }); i >= 0 {
+		return s.lastToAsk(s.turns[i])
+	}
+	return t
+}
+
 func granteeOf(s *session, scope sessionv1.Scope) *recordsv1.Grantee {
 	if scope == agentScope {
 		return &recordsv1.Grantee{Key: keys.Scope(tenantOf(s), agent), Scope: scope}
@@ -107,7 +158,7 @@ func (w *world) checkAnswerGiven(s *session, t *turn, name string, given *sessio
 		if i < 0 || earlier.startedAt >= t.startedAt || w.isErased(s, t) || w.restored() {
 			continue
 		}
-		stored := w.find(s, earlier.id).GetEntry().GetTurn().GetWaits()
+		stored := w.find(s, s.lastToAsk(earlier).id).GetEntry().GetTurn().GetWaits()
 		if len(stored) <= i || isOpen(stored[i]) || given.GetWait().GetState() != stored[i].GetState() || given.GetResult() != stored[i].GetAnswer() {
 			w.violate(answeredOnce, s, "%s resumes with %s for the wait %s", t.id, show(given), name)
 		}
@@ -115,14 +166,22 @@ func (w *world) checkAnswerGiven(s *session, t *turn, name string, given *sessio
 }
 
 func (w *world) auditWaits(s *session, t *turn, shown *sessionv1.Turn, entries []*idempotencyv1.Entry) {
-	if len(shown.GetWaits()) != len(t.commit.GetWaits()) {
-		w.violate(answeredOnce, s, "%s asked for %d waits, and has %d", t.id, len(t.commit.GetWaits()), len(shown.GetWaits()))
+	if len(shown.GetWaits()) != len(t.asked()) {
+		w.violate(answeredOnce, s, "%s asked for %d waits, and has %d", t.id, len(t.asked()), len(shown.GetWaits()))
 	}
 	if len(shown.GetWaits()) == 0 || w.restored() {
 		return
 	}
 	var cancelled, granted int
-	for _, wait := range shown.GetWaits() {
+	for i, wait := range shown.GetWaits() {
+		if t.reopens != nil {
+			if was := w.find(s, t.reopens.id).GetEntry().GetTurn().GetWaits()[i]; w.answers[was.GetAnswer()] == nil || was.GetGrantedIn() != 0 {
+				if !proto.Equal(was, wait) {
+					w.violate(answeredOnce, s, "no person has answered the wait %s, and it has become %s", show(was), show(wait))
+				}
+				continue
+			}
+		}
 		text, acknowledged := t.answers[wait.GetName()]
 		switch state := wait.GetState(); {
 		case isOpen(wait):
@@ -139,7 +198,7 @@ func (w *world) auditWaits(s *session, t *turn, shown *sessionv1.Turn, entries [
 		}
 		if wait.GetCall() != nil {
 			w.auditCall(s, wait)
-		} else if wait.GetGrant() != "" {
+		} else if wait.GetGrant() != "" && t.reopens == nil {
 			w.auditGrant(s, t, wait)
 		}
 	}

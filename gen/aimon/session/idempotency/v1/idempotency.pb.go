@@ -557,7 +557,9 @@ type OutboxItem struct {
 	TurnId string     `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	Wait   string     `protobuf:"bytes,4,opt,name=wait,proto3" json:"wait,omitempty"`
 	// For FIND_CHILD.
-	GiveUpAt      *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=give_up_at,json=giveUpAt,proto3" json:"give_up_at,omitempty"`
+	GiveUpAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=give_up_at,json=giveUpAt,proto3" json:"give_up_at,omitempty"`
+	// For REMEMBER: the answer has been taken back, so revoke its grant.
+	TakenBack     bool `protobuf:"varint,6,opt,name=taken_back,json=takenBack,proto3" json:"taken_back,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -625,6 +627,13 @@ func (x *OutboxItem) GetGiveUpAt() *timestamppb.Timestamp {
 		return x.GiveUpAt
 	}
 	return nil
+}
+
+func (x *OutboxItem) GetTakenBack() bool {
+	if x != nil {
+		return x.TakenBack
+	}
+	return false
 }
 
 // CalledBy is set once, by the sub-agent's first turn or by a CancelCall that comes before it.
@@ -3166,7 +3175,9 @@ type InterruptRequest struct {
 	Queued    bool   `protobuf:"varint,3,opt,name=queued,proto3" json:"queued,omitempty"`
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Set for a user token. A ledger of another owner, or of a sub-agent, fails with SESSION_NOT_FOUND.
-	IfOwner       string `protobuf:"bytes,5,opt,name=if_owner,json=ifOwner,proto3" json:"if_owner,omitempty"`
+	IfOwner string `protobuf:"bytes,5,opt,name=if_owner,json=ifOwner,proto3" json:"if_owner,omitempty"`
+	// As in the public request.
+	Reopen        bool `protobuf:"varint,6,opt,name=reopen,proto3" json:"reopen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3234,6 +3245,13 @@ func (x *InterruptRequest) GetIfOwner() string {
 		return x.IfOwner
 	}
 	return ""
+}
+
+func (x *InterruptRequest) GetReopen() bool {
+	if x != nil {
+		return x.Reopen
+	}
+	return false
 }
 
 type InterruptResponse struct {
@@ -5618,7 +5636,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tScheduled\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x03R\x03seq\x126\n" +
 	"\bpriority\x18\x02 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\bpriority\x12\x0e\n" +
-	"\x02at\x18\x03 \x01(\x03R\x02at\"\xc9\x01\n" +
+	"\x02at\x18\x03 \x01(\x03R\x02at\"\xe8\x01\n" +
 	"\n" +
 	"OutboxItem\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12<\n" +
@@ -5626,7 +5644,9 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\aturn_id\x18\x03 \x01(\tR\x06turnId\x12\x12\n" +
 	"\x04wait\x18\x04 \x01(\tR\x04wait\x128\n" +
 	"\n" +
-	"give_up_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\bgiveUpAt\"\x8d\x01\n" +
+	"give_up_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\bgiveUpAt\x12\x1d\n" +
+	"\n" +
+	"taken_back\x18\x06 \x01(\bR\ttakenBack\"\x8d\x01\n" +
 	"\bCalledBy\x120\n" +
 	"\x06parent\x18\x01 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x12\x19\n" +
 	"\bchain_id\x18\x02 \x01(\tR\achainId\x12\x12\n" +
@@ -5858,7 +5878,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1c\n" +
 	"\trecovered\x18\x02 \x01(\bR\trecovered\x12\x1f\n" +
 	"\vhanded_back\x18\x03 \x01(\bR\n" +
-	"handedBack\"\x9e\x01\n" +
+	"handedBack\"\xb6\x01\n" +
 	"\x10InterruptRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x17\n" +
@@ -5866,7 +5886,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x06queued\x18\x03 \x01(\bR\x06queued\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12\x19\n" +
-	"\bif_owner\x18\x05 \x01(\tR\aifOwner\"j\n" +
+	"\bif_owner\x18\x05 \x01(\tR\aifOwner\x12\x16\n" +
+	"\x06reopen\x18\x06 \x01(\bR\x06reopen\"j\n" +
 	"\x11InterruptResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1d\n" +
 	"\n" +

@@ -2424,8 +2424,10 @@ type PutGrantRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Grantee *Grantee               `protobuf:"bytes,1,opt,name=grantee,proto3" json:"grantee,omitempty"`
 	// A session's. Absent means whichever it has.
-	Generation    *int64    `protobuf:"varint,2,opt,name=generation,proto3,oneof" json:"generation,omitempty"`
-	Grant         *v1.Grant `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
+	Generation *int64    `protobuf:"varint,2,opt,name=generation,proto3,oneof" json:"generation,omitempty"`
+	Grant      *v1.Grant `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
+	// Revoke this grant, whether it has been put already or is put later. That of a newer answer stays.
+	TakenBack     bool `protobuf:"varint,4,opt,name=taken_back,json=takenBack,proto3" json:"taken_back,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2479,6 +2481,13 @@ func (x *PutGrantRequest) GetGrant() *v1.Grant {
 		return x.Grant
 	}
 	return nil
+}
+
+func (x *PutGrantRequest) GetTakenBack() bool {
+	if x != nil {
+		return x.TakenBack
+	}
+	return false
 }
 
 type PutGrantResponse struct {
@@ -5364,13 +5373,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\arevoked\x18\x02 \x01(\bR\arevoked\"J\n" +
 	"\aGrantee\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
-	"\x05scope\x18\x02 \x01(\x0e2\x17.aimon.session.v1.ScopeR\x05scope\"\xb1\x01\n" +
+	"\x05scope\x18\x02 \x01(\x0e2\x17.aimon.session.v1.ScopeR\x05scope\"\xd0\x01\n" +
 	"\x0fPutGrantRequest\x12;\n" +
 	"\agrantee\x18\x01 \x01(\v2!.aimon.session.records.v1.GranteeR\agrantee\x12#\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03H\x00R\n" +
 	"generation\x88\x01\x01\x12-\n" +
-	"\x05grant\x18\x03 \x01(\v2\x17.aimon.session.v1.GrantR\x05grantB\r\n" +
+	"\x05grant\x18\x03 \x01(\v2\x17.aimon.session.v1.GrantR\x05grant\x12\x1d\n" +
+	"\n" +
+	"taken_back\x18\x04 \x01(\bR\ttakenBackB\r\n" +
 	"\v_generation\"\x12\n" +
 	"\x10PutGrantResponse\"c\n" +
 	"\x10FindGrantRequest\x12;\n" +

@@ -782,7 +782,7 @@ export type SubmitRequest = Message<"aimon.session.v1.SubmitRequest"> & {
 
   /**
    * The id of a SUSPENDED turn without waits. Accepted once, and only while that turn is the
-   * record's last and no other is queued or running.
+   * record's last and no other is queued or running. One that is interrupted before it starts does not count.
    *
    * @generated from field: string resumes = 10;
    */

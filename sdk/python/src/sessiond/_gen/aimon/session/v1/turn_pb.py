@@ -987,7 +987,7 @@ class SubmitRequest(Message[_SubmitRequestFields]):
             ```
         resumes:
             The id of a SUSPENDED turn without waits. Accepted once, and only while that turn is the
-            record's last and no other is queued or running.
+            record's last and no other is queued or running. One that is interrupted before it starts does not count.
 
             ```proto
             string resumes = 10;
