@@ -13,6 +13,8 @@ type (
 	Step = sessionv1.Step
 	// A Wait is one thing that a suspended turn waits for: a person, a sub-agent or a time.
 	Wait = sessionv1.Wait
+	// An Attempt is a run of a turn that was lost or handed back, after which the turn was queued again.
+	Attempt = sessionv1.Attempt
 	// An UnfinishedTurn is the last turn of a chain that failed, was stopped or lost its worker.
 	UnfinishedTurn = sessionv1.UnfinishedTurn
 	// A Grant is a remembered answer.

@@ -241,6 +241,23 @@ func TestReopen(t *testing.T) {
 	require.Equal(t, "[no]", sh.output(reopened.suggested(&reopened.stdout, "no")...))
 }
 
+func TestShowListsEarlierAttempts(t *testing.T) {
+	t.Parallel()
+	began := make(chan struct{})
+	sh := withDurable(t, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		if turn.Attempt == 1 {
+			close(began)
+			<-ctx.Done()
+		}
+		return "", ctx.Err()
+	})
+	submitted := sh.start(submit("s", "")...)
+	<-began
+	sh.run(0, "yield", "s", "--force")
+	submitted.exits(0)
+	require.Regexp(t, `\nATTEMPT .*\n1 .* in-test +HOLDER_LOST\n`, sh.output("show", "s"))
+}
+
 func TestGrants(t *testing.T) {
 	t.Parallel()
 	sh := withDurable(t, confirm)

@@ -56,7 +56,7 @@ func (r *turnReport) addWaiting(ctx context.Context, gateway *client.Client, tur
 
 // isPlain reports whether the transcript says all that there is to say of the turn.
 func (r *turnReport) isPlain() bool {
-	return r.turn == nil || r.turn.GetState() == client.TurnSucceeded && len(r.steps) == 0 && formatUsage(r.turn.GetUsage()) == ""
+	return r.turn == nil || r.turn.GetState() == client.TurnSucceeded && len(r.steps)+len(r.turn.GetEarlierAttempts()) == 0 && formatUsage(r.turn.GetUsage()) == ""
 }
 
 func (r *turnReport) print(out *console) error {
@@ -79,6 +79,7 @@ func (r *turnReport) print(out *console) error {
 			{"Usage:", formatUsage(turn.GetUsage())},
 			{"Error:", formatError(turn.GetError())},
 		})),
+		out.printSection(attemptRows(turn)),
 		out.printText("Input:", turn.GetInput()),
 		out.printText("Streamed:", strings.Join(turn.GetPartial(), "")),
 		out.printText("Answer:", turn.GetAnswer()),
@@ -89,6 +90,15 @@ func (r *turnReport) print(out *console) error {
 		err = cmp.Or(err, printErr)
 	}
 	return err
+}
+
+func attemptRows(turn *client.Turn) (rows [][]string) {
+	for _, attempt := range turn.GetEarlierAttempts() {
+		rows = append(rows, []string{
+			strconv.Itoa(int(attempt.GetNumber())), formatTime(attempt.GetStartedAt()), formatTime(attempt.GetEndedAt()), attempt.GetHolder(), attempt.GetReason(),
+		})
+	}
+	return withHeading([]string{"ATTEMPT", "STARTED", "ENDED", "HOLDER", "REASON"}, rows)
 }
 
 // journalRows lists the chain's steps and waits. The journal gets a turn's own waits only when it is resumed.

@@ -11,6 +11,8 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/holderid"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
@@ -94,6 +96,7 @@ func (l *ledger) recoverRun(runNumber, fence int64, attempt *idempotencyv1.Attem
 	case run.GetTimedOut(): // Even if it is handed back: a hint names only the turn, and would stop its next attempt.
 		l.end(l.entry, sessionv1.TurnState_TURN_STATE_FAILED, modelproto.TimedOut(run.GetDeadlineReason()))
 	case turn.GetAttempt()-l.entry.GetHandBacks() < turn.GetMaxAttempts():
+		noteAttempts(turn, l.describeAttempt(run))
 		turn.State = sessionv1.TurnState_TURN_STATE_QUEUED
 		l.entryChanged = true
 		l.head.Running = nil
@@ -117,6 +120,24 @@ func (l *ledger) recoverRun(runNumber, fence int64, attempt *idempotencyv1.Attem
 		l.endChain(l.entry)
 	}
 	return run
+}
+
+// describeAttempt expects the run's turn to be loaded.
+func (l *ledger) describeAttempt(run *idempotencyv1.Run) *sessionv1.Attempt {
+	reason := "HOLDER_LOST"
+	if run.GetHandedBack() {
+		reason = "HANDED_BACK"
+	} else if run.GetStopped() {
+		reason = "SHUTDOWN"
+	}
+	return &sessionv1.Attempt{
+		Number: run.GetAttempt(), StartedAt: l.entry.GetTurn().GetStartedAt(), EndedAt: timestamppb.New(l.now), Holder: holderid.Name(run.GetHolderId()), Reason: reason,
+	}
+}
+
+func noteAttempts(turn *sessionv1.Turn, attempts ...*sessionv1.Attempt) {
+	all := append(turn.GetEarlierAttempts(), attempts...)
+	turn.EarlierAttempts = all[max(len(all)-limits.EarlierAttempts, 0):]
 }
 
 func (l *ledger) end(entry *idempotencyv1.Entry, state sessionv1.TurnState, cause *sessionv1.TurnError) {

@@ -38,11 +38,12 @@ func (h *handler) TakeSnapshot(ctx context.Context, req *idempotencyv1.TakeSnaps
 		if req.GetRunNumber() == run.GetNumber() {
 			attempt = req.GetAttempt()
 		}
+		l.entry.Turn.EarlierAttempts = nil                       // The snapshot travels in a page token, so it has only this run.
 		l.recoverRun(run.GetNumber(), run.GetFence()+1, attempt) // This is not saved.
 		if len(l.head.GetChain().GetWithdrawnSeqs()) == 0 {
 			snapshot.InterruptedSeqs = run.GetWithdrawnSeqs()
 		}
-		snapshot.Recovered = &idempotencyv1.Entry{Turn: &sessionv1.Turn{TurnId: run.GetTurnId()}}
+		snapshot.Recovered = &idempotencyv1.Entry{Turn: &sessionv1.Turn{TurnId: run.GetTurnId(), EarlierAttempts: l.entry.GetTurn().GetEarlierAttempts()}}
 		if copyProgress(snapshot.GetRecovered(), l.entry); !l.entryIsQueued() {
 			res.LostTurn = snapshot.GetRecovered().GetTurn()
 		}
@@ -165,6 +166,8 @@ func rewindProgress(entry *idempotencyv1.Entry, snapshot *idempotencyv1.Snapshot
 	switch {
 	case turn.GetTurnId() == snapshot.GetRecovered().GetTurn().GetTurnId():
 		copyProgress(entry, snapshot.GetRecovered())
+		keepAttemptsThrough(turn, turn.GetAttempt()-1)
+		noteAttempts(turn, snapshot.GetRecovered().GetTurn().GetEarlierAttempts()...)
 	case started || entry.GetEndingNumber() > snapshot.GetLastNumber():
 		// It was queued. If it has started more than once since, the earlier starts still count.
 		was := &idempotencyv1.Entry{Turn: &sessionv1.Turn{State: sessionv1.TurnState_TURN_STATE_QUEUED, Attempt: turn.GetAttempt()}}
@@ -176,10 +179,15 @@ func rewindProgress(entry *idempotencyv1.Entry, snapshot *idempotencyv1.Snapshot
 			was.HandBacks, was.Ran = min(entry.GetHandBacks(), attempts), entry.GetRan()
 		}
 		copyProgress(entry, was)
+		keepAttemptsThrough(turn, turn.GetAttempt())
 	}
 	if isQueued(entry) && slices.Contains(snapshot.GetInterruptedSeqs(), entry.GetSeq()) {
 		turn.State, turn.EndedAt = sessionv1.TurnState_TURN_STATE_INTERRUPTED, snapshot.GetTakenAt()
 	}
+}
+
+func keepAttemptsThrough(turn *sessionv1.Turn, number int32) {
+	turn.EarlierAttempts = slices.DeleteFunc(turn.EarlierAttempts, func(attempt *sessionv1.Attempt) bool { return attempt.GetNumber() > number })
 }
 
 // copyProgress copies the fields that change as a turn starts and ends.

@@ -109,6 +109,7 @@ func moveOfARunningChain(t *testing.T, from, to peer) {
 	require.Equal(t, []any{[]string{"One moment"}, int32(1), int64(10)}, []any{moved.GetPartial(), moved.GetStepsInDoubt(), moved.GetUsage().GetTotalTokens()})
 	second := to.run(to.claim())
 	require.Equal(t, first.GetTurnId(), second.GetTurnId())
+	require.Equal(t, []string{"HOLDER_LOST"}, each(second.GetEarlierAttempts(), (*v1.Attempt).GetReason))
 	require.Equal(t, []string{"plan=refund", "refund STEP_STATE_IN_DOUBT"}, outlineSteps(second.GetJournal().GetSteps()))
 	require.Equal(t, stepInDoubt, second.beginRefund().GetState())
 	to.same(&v1.Base{MessageCount: 1, State: new("old state"), SystemPrompt: new("old prompt")}, second.GetBase())

@@ -202,6 +202,22 @@ func TestAUserSeesNothingOfTheBackend(t *testing.T) {
 	}
 }
 
+func TestEarlierAttemptsReachNeitherAUserNorAnEvent(t *testing.T) {
+	t.Parallel()
+	p := newProduct(t, inMemory)
+	admin, user := p.admin, p.user(p.admin.owner())
+	admin.converse()
+	first := admin.run(admin.claim())
+	holder := call(admin, admin.GetStatus, &v1.GetStatusRequest{SessionId: admin.id}).GetHolder()
+	turnID := first.kill().succeed("").GetTurnId()
+	require.Equal(t, []string{holder}, each(admin.turn(turnID).GetEarlierAttempts(), (*v1.Attempt).GetHolder))
+	require.Empty(t, user.turn(turnID).GetEarlierAttempts())
+	events := admin.follow(turnID, "").rest()
+	result := events[len(events)-1].GetTurn()
+	require.EqualValues(t, 2, result.GetAttempt())
+	require.Empty(t, result.GetEarlierAttempts())
+}
+
 func TestAUserCannotApproveTheirOwnRefund(t *testing.T) {
 	t.Parallel()
 	p := newProduct(t, inMemory)

@@ -66,6 +66,7 @@ func chainFields(prefix string, exported *sessionv1.ExportedTurn) error {
 		OptionalID(field+".joined", turn.GetJoined()),
 		Counts(field+".usage", turn.GetUsage()),
 		Count(field+".stepsInDoubt", turn.GetStepsInDoubt()),
+		earlierAttempts(field+".earlierAttempts", turn),
 		Time(field+".notBefore", turn.GetNotBefore()),
 		Timeout(field+".timeout", turn.GetTimeout()),
 		That(len(turn.GetPartial()) <= limits.PartialEvents && partialBytes <= limits.TextBytes,
@@ -78,6 +79,19 @@ func chainFields(prefix string, exported *sessionv1.ExportedTurn) error {
 		That(exported.GetSteers() || !exported.GetReserved(), "%sreserved needs steers", prefix),
 		That(exported.GetReserved() || !exported.GetWithdrawn(), "%swithdrawn needs reserved", prefix),
 	)
+}
+
+func earlierAttempts(field string, turn *sessionv1.Turn) error {
+	err := That(len(turn.GetEarlierAttempts()) <= limits.EarlierAttempts, "%s has more than %d items", field, limits.EarlierAttempts)
+	for _, attempt := range turn.GetEarlierAttempts() {
+		err = cmp.Or(err,
+			That(attempt.GetNumber() >= 1 && attempt.GetNumber() <= turn.GetAttempt(), "%s.number must be from 1 to the turn's attempt", field),
+			Time(field+".startedAt", attempt.GetStartedAt()),
+			Time(field+".endedAt", attempt.GetEndedAt()),
+			OptionalID(field+".holder", attempt.GetHolder()),
+			ID(field+".reason", attempt.GetReason()))
+	}
+	return err
 }
 
 func importedWaits(field string, turn *sessionv1.Turn) error {

@@ -51,6 +51,8 @@ const (
 	GrantBytes = 16 << 10
 	// Depth bounds the ancestors of a sub-agent's session.
 	Depth = 8
+	// EarlierAttempts is how many of its attempts a turn lists.
+	EarlierAttempts = 10
 	// Ahead bounds how far in the future a time or a timeout may lie.
 	Ahead = 5 * 366 * 24 * time.Hour
 	// TakenTurns bounds the steering turns that one attempt reserves, and TakenBytes their input.

@@ -20,6 +20,7 @@ export {
 } from "./gen/aimon/session/v1/record_pb.js";
 export { PrincipalType, type Task, TaskState } from "./gen/aimon/session/v1/task_pb.js";
 export {
+  type Attempt,
   EventKind,
   type EventsResponse as Event,
   Follow,

@@ -528,7 +528,7 @@ type Turn struct {
 	StepsInDoubt int32 `protobuf:"varint,25,opt,name=steps_in_doubt,json=stepsInDoubt,proto3" json:"steps_in_doubt,omitempty"`
 	// The turn retention has passed: the key is free, and a turn that succeeded has lost its input and answer.
 	Expired bool `protobuf:"varint,26,opt,name=expired,proto3" json:"expired,omitempty"`
-	// The last 10 attempts before the latest, oldest first. Events leave them out.
+	// The last 10 attempts after which it was queued again, oldest first. Events leave them out.
 	EarlierAttempts []*Attempt `protobuf:"bytes,33,rep,name=earlier_attempts,json=earlierAttempts,proto3" json:"earlier_attempts,omitempty"`
 	// The session's. Only a listing of the tenant's turns sets these two.
 	Agent string `protobuf:"bytes,31,opt,name=agent,proto3" json:"agent,omitempty"`

@@ -69,6 +69,7 @@ from ._gen.aimon.session.v1.record_pb import (
 from ._gen.aimon.session.v1.record_pb import GetStatusResponse as Status
 from ._gen.aimon.session.v1.task_pb import Principal, PrincipalType, Task, TaskState
 from ._gen.aimon.session.v1.turn_pb import (
+    Attempt,
     Call,
     EventKind,
     Follow,
@@ -98,6 +99,7 @@ __all__ = [
     "AgentMismatchError",
     "AgentRuntimeId",
     "AlreadyAnsweredError",
+    "Attempt",
     "BlockingClient",
     "BudgetExceededError",
     "BudgetTracker",

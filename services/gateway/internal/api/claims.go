@@ -12,6 +12,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/holderid"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
@@ -77,7 +78,7 @@ func (s *Server) Claim(ctx context.Context, req *sessionv1.ClaimRequest) (*sessi
 }
 
 func errHeld(lease *leasev1.Lease) error {
-	return fault.Held.Errorf("the session is held by %q", cmp.Or(protocol.HolderName(lease.GetHolderId()), "another worker"))
+	return fault.Held.Errorf("the session is held by %q", cmp.Or(holderid.Name(lease.GetHolderId()), "another worker"))
 }
 
 // ClaimNext implements HolderService.

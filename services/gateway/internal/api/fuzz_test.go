@@ -15,9 +15,9 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/holderid"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
-	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 
@@ -49,7 +49,7 @@ func FuzzClaim(f *testing.F) {
 		require.Equal(t, own, tenant, "a claim stays within its tenant")
 		// What reaches the services is what Claim could have made.
 		require.NoError(t, keys.Validate(c.SessionKey))
-		require.NoError(t, check.ID("holder", protocol.HolderName(c.HolderID)))
+		require.NoError(t, check.ID("holder", holderid.Name(c.HolderID)))
 		require.NotContains(t, c.HolderID, "\x00")
 		require.True(t, c.Lease >= limits.MinLease && c.Lease <= limits.MaxLease, c.Lease)
 		require.True(t, c.Fence > 0 && c.Generation >= 0)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/holderid"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
@@ -55,7 +56,7 @@ func openClaimOf(tenant, text string) (protocol.Claim, error) {
 	if err != nil {
 		return protocol.Claim{}, err
 	}
-	name := protocol.HolderName(f.HolderID)
+	name := holderid.Name(f.HolderID)
 	ids := cmp.Or(check.ID("", f.SessionID), check.OptionalID("", f.Agent), check.ID("", name), check.ID("", f.HolderID[len(name):]))
 	if ids != nil || f.Fence <= 0 || f.Generation < 0 || !isLease(f.Lease) {
 		return protocol.Claim{}, claimTokens.Refuse()

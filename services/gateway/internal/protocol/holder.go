@@ -12,6 +12,7 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/holderid"
 	"aimon.example/sessiond.git/internal/contract/keys"
 )
 
@@ -33,12 +34,7 @@ func NewHolderID(name, requestID string, scope ...string) string {
 	if requestID == "" {
 		requestID = rand.Text()
 	}
-	return name + "#" + hex.EncodeToString(digest(append(scope, requestID)...)[:16])
-}
-
-// HolderName returns the name that a holder id was made from.
-func HolderName(holderID string) string {
-	return holderID[:max(strings.LastIndex(holderID, "#"), 0)]
+	return holderid.New(name, hex.EncodeToString(digest(append(scope, requestID)...)[:16]))
 }
 
 func digest(parts ...string) []byte {

@@ -8,6 +8,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/holderid"
 	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
@@ -65,7 +66,7 @@ func (p *Protocol) importUnderClaim(ctx context.Context, c Claim, req *sessionv1
 		return err
 	}
 	if lease.GetHolderId() != c.HolderID {
-		return fault.Held.Errorf("the session is held by %q", cmp.Or(HolderName(lease.GetHolderId()), "another importer"))
+		return fault.Held.Errorf("the session is held by %q", cmp.Or(holderid.Name(lease.GetHolderId()), "another importer"))
 	}
 	record, err := p.fence(ctx, c, Terms{}, func() bool { return retry })
 	if fault.SessionNotFound.Is(err) || err == nil && record.GetImportId() != req.GetImportId() {

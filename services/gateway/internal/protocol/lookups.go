@@ -12,6 +12,7 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/holderid"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
 )
@@ -106,7 +107,7 @@ func (p *Protocol) Status(ctx context.Context, key string) (*sessionv1.GetStatus
 	stream, err := p.signals.Stat(ctx, &signalv1.StatRequest{SessionKey: key})
 
 	res := &sessionv1.GetStatusResponse{
-		Holder: HolderName(lease.GetHolderId()), LeaseExpiresAt: lease.GetExpiresAt(), Fence: record.GetFence(),
+		Holder: holderid.Name(lease.GetHolderId()), LeaseExpiresAt: lease.GetExpiresAt(), Fence: record.GetFence(),
 		QueueDepth: view.GetHead().GetQueued(), Scheduled: int32(len(view.GetHead().GetScheduled())), LastEventAt: stream.GetLastEventAt(),
 	}
 	if turn := view.GetEntry().GetTurn(); turn.GetState() == sessionv1.TurnState_TURN_STATE_RUNNING {

@@ -70,6 +70,6 @@ func entryOf(record *recordsv1.Head, last *recordsv1.CommittedTurn) *idempotency
 // ForEvents leaves out what the turn's Submit brought, and what earlier events have carried.
 func ForEvents(turn *sessionv1.Turn) *sessionv1.Turn {
 	turn = proto.CloneOf(turn)
-	turn.Input, turn.Labels, turn.Partial = "", nil, nil
+	turn.Input, turn.Labels, turn.Partial, turn.EarlierAttempts = "", nil, nil, nil
 	return turn
 }

@@ -13,6 +13,7 @@ import (
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/holderid"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
@@ -46,7 +47,7 @@ func (w Worker) HolderID(name string, number int64) string {
 
 func claimNumber(holderID string) int64 {
 	// One that was made without a worker, and reclaimed under one, has the number 0.
-	_, digits, _ := strings.Cut(holderID[len(HolderName(holderID)):], ".")
+	_, digits, _ := strings.Cut(holderID[len(holderid.Name(holderID)):], ".")
 	number, _ := strconv.ParseInt(digits, 10, 64)
 	return number
 }

@@ -181,7 +181,7 @@ export type Turn = Message<"aimon.session.v1.Turn"> & {
   expired: boolean;
 
   /**
-   * The last 10 attempts before the latest, oldest first. Events leave them out.
+   * The last 10 attempts after which it was queued again, oldest first. Events leave them out.
    *
    * @generated from field: repeated aimon.session.v1.Attempt earlier_attempts = 33;
    */

@@ -167,7 +167,7 @@ class Turn(Message[_TurnFields]):
             bool expired = 26;
             ```
         earlier_attempts:
-            The last 10 attempts before the latest, oldest first. Events leave them out.
+            The last 10 attempts after which it was queued again, oldest first. Events leave them out.
 
             ```proto
             repeated aimon.session.v1.Attempt earlier_attempts = 33;
