@@ -300,6 +300,25 @@ func TestAStepThatOutlivesItsHandlerHasTheGraceToEnd(t *testing.T) {
 	require.Equal(t, map[string]string{"short": client.StepEnded.String(), "endless": client.StepInDoubt.String()}, states)
 }
 
+func TestAStepIsStoredWithItsDuration(t *testing.T) {
+	f := start(t)
+	const takes = 5 * time.Millisecond
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		for name, failure := range map[string]error{"works": nil, "fails": errors.New("down")} {
+			_, _ = client.RunStep(ctx, turn, name, func(context.Context) (string, error) {
+				time.Sleep(takes)
+				return "", failure
+			})
+		}
+		return "", nil
+	})
+	steps := collect(t, f.ListSteps(f.ctx, "s", f.await(f.submit("s", ""), client.TurnSucceeded).GetTurnId()))
+	require.Len(t, steps, 2)
+	for _, step := range steps {
+		require.GreaterOrEqual(t, step.GetDuration().AsDuration(), takes)
+	}
+}
+
 func TestAStepThatRunsAgainReplaysItsNestedSteps(t *testing.T) {
 	f := start(t)
 	var runs atomic.Int32

@@ -7,6 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
@@ -130,6 +133,7 @@ func (t *RunningTurn) runStep(ctx context.Context, name string, repeatable bool,
 			t.journal.free(name, inDoubt)
 		}
 	}()
+	began := time.Now()
 	value, cause := fn(stepCtx)
 	if cause != nil && (t.handling.Err() != nil || errors.Is(cause, ErrSuspended)) {
 		return "", cause
@@ -139,7 +143,7 @@ func (t *RunningTurn) runStep(ctx context.Context, name string, repeatable bool,
 		}
 		return outcomeOf(name, inDoubt, cause) // The handler goes on, so it gets what a replay will.
 	}
-	step, err := t.endStep(ctx, name, value, cause)
+	step, err := t.endStep(ctx, name, durationpb.New(time.Since(began)), value, cause)
 	if err != nil {
 		return "", fmt.Errorf("store the step %q: %w", name, err)
 	}
@@ -178,7 +182,7 @@ func (t *RunningTurn) beginStep(ctx context.Context, name string) (*Step, error)
 
 // endStep stores a function's outcome, even if the turn has been cancelled, and returns the step as it stands.
 // A result that cannot be stored ends the step with that error, so that it does not run again unnoticed.
-func (t *RunningTurn) endStep(traced context.Context, name string, value any, failure error) (*Step, error) {
+func (t *RunningTurn) endStep(traced context.Context, name string, took *durationpb.Duration, value any, failure error) (*Step, error) {
 	if !t.journal.beginEnd() {
 		return nil, errTurnOver
 	}
@@ -188,14 +192,14 @@ func (t *RunningTurn) endStep(traced context.Context, name string, value any, fa
 		result, err := json.Marshal(value)
 		if err == nil {
 			var step *Step
-			step, err = t.sendEnd(ctx, &sessionv1.EndStepRequest{Name: name, Result: string(result)})
+			step, err = t.sendEnd(ctx, &sessionv1.EndStepRequest{Name: name, Result: string(result), Duration: took})
 			if !isRefusal(err) || errors.Is(err, ErrLeaseLost) || errors.Is(err, ErrTurnNotRunning) {
 				return step, err
 			}
 		}
 		failure = fmt.Errorf("store the result: %w", err)
 	}
-	return t.sendEnd(ctx, &sessionv1.EndStepRequest{Name: name, Error: turnError(failure)})
+	return t.sendEnd(ctx, &sessionv1.EndStepRequest{Name: name, Error: turnError(failure), Duration: took})
 }
 
 func (t *RunningTurn) sendEnd(ctx context.Context, request *sessionv1.EndStepRequest) (*Step, error) {

@@ -300,7 +300,7 @@ func TestRetry(t *testing.T) {
 	shown := sh.output("show", "s")
 	require.Regexp(t, `Usage: +7 tokens \(3 prompt, 4 completion\)`, shown)
 	require.Contains(t, shown, "\nInput:\n  my money\n\nStreamed:\n  half an\n")
-	require.Regexp(t, `\nrefund +ended +7 +1\nmail +in doubt`, shown)
+	require.Regexp(t, `\nrefund +ended +[\d.]+m?s +7 +1\nmail +in doubt`, shown)
 	object := decodeObject(t, sh.output("show", "s", "--json"))
 	failed := decodeLines[client.Turn](t, string(object["turn"]))[0]
 	require.Equal(t, []string{"half an"}, failed.GetPartial())

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -113,7 +114,7 @@ func (r *turnReport) journalRows() (rows [][]string) {
 	for _, wait := range r.turn.GetWaits() {
 		rows = append(rows, waitRow(wait.GetName(), wait, resultCell(wait.GetAnswer(), wait.GetError())))
 	}
-	return withHeading([]string{"STEP", "STATE", "TOKENS", "BY", "RESULT"}, rows)
+	return withHeading([]string{"STEP", "STATE", "TOOK", "TOKENS", "BY", "RESULT"}, rows)
 }
 
 func stepRow(step *client.Step) []string {
@@ -121,11 +122,14 @@ func stepRow(step *client.Step) []string {
 	if step.GetError() != nil {
 		state = "failed"
 	}
-	var tokens string
+	var took, tokens string
+	if step.GetDuration() != nil {
+		took = step.GetDuration().AsDuration().Round(time.Millisecond).String()
+	}
 	if n := step.GetUsage().GetTotalTokens(); n != 0 {
 		tokens = strconv.FormatInt(n, 10)
 	}
-	return []string{step.GetName(), state, tokens, "", resultCell(step.GetResult(), step.GetError())}
+	return []string{step.GetName(), state, took, tokens, "", resultCell(step.GetResult(), step.GetError())}
 }
 
 func waitRow(name string, wait *client.Wait, result string) []string {
@@ -136,7 +140,7 @@ func waitRow(name string, wait *client.Wait, result string) []string {
 	} else if wait.GetGrantedIn() != 0 {
 		by = strings.TrimSpace(by + " (grant " + wait.GetGrant() + ")")
 	}
-	return []string{name, state, "", by, result}
+	return []string{name, state, "", "", by, result}
 }
 
 func resultCell(result string, failure *client.TurnError) string {

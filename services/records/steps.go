@@ -138,6 +138,7 @@ func (r *record) endStep(req *recordsv1.WriteStepRequest, known *store.Value, wa
 	}
 	return r.putStep(req.GetName(), known, &sessionv1.Step{
 		Result: req.GetResult(), Error: req.GetError(), Usage: used, TurnId: req.GetTurnId(), BeganAt: was.GetBeganAt(), EndedAt: timestamppb.New(r.now),
+		Duration: req.GetDuration(),
 	})
 }
 

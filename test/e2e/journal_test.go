@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
@@ -250,6 +251,11 @@ func badSteps(t *testing.T, a, _ peer) {
 	both := run.ending("both", "x")
 	both.Error = &v1.TurnError{Reason: "ERROR"}
 	refused(a, "INVALID_FIELD", a.EndStep, both)
+	for _, took := range []*durationpb.Duration{{Nanos: -1}, {Seconds: 1 << 30}, {Seconds: 1, Nanos: -1}} {
+		timed := run.ending("timed", "x")
+		timed.Duration = took
+		require.Contains(t, refused(a, "INVALID_FIELD", a.EndStep, timed), "duration")
+	}
 	refused(a, "TURN_NOT_FOUND", a.ListSteps, &v1.ListStepsRequest{SessionId: a.id, TurnId: "t9-none"})
 	require.Empty(t, a.steps(run.GetTurnId()))
 	require.Zero(t, a.record().GetTotals().GetTotalTokens())

@@ -120,7 +120,7 @@ func moveOfARunningChain(t *testing.T, from, to peer) {
 func moveOfAFailedChain(t *testing.T, from, to peer) {
 	first := from.startDurable()
 	first.endStep("refund", "paid")
-	call(from, from.EndStep, &v1.EndStepRequest{Claim: first.claim, TurnId: first.GetTurnId(), Name: "model", Error: &v1.TurnError{Reason: "MODEL_DOWN"}})
+	call(from, from.EndStep, &v1.EndStepRequest{Claim: first.claim, TurnId: first.GetTurnId(), Name: "model", Error: &v1.TurnError{Reason: "MODEL_DOWN"}, Duration: long})
 	first.fail()
 	call(from, from.Submit, from.retrial(first.GetTurnId()))
 	second := first.next()
@@ -129,6 +129,7 @@ func moveOfAFailedChain(t *testing.T, from, to peer) {
 
 	refused(to, "NOT_RETRYABLE", to.Submit, to.retrial(first.GetTurnId()))
 	to.same(&v1.ListStepsResponse{Steps: from.steps(second.GetTurnId())}, &v1.ListStepsResponse{Steps: to.steps(second.GetTurnId())})
+	to.same(long, to.steps(second.GetTurnId())[1].GetDuration())
 	call(to, to.Submit, to.retrial(second.GetTurnId()))
 	third := to.run(to.claim())
 	require.Equal(t, "question", third.GetInput())

@@ -174,6 +174,7 @@ func importedStep(field string, step *sessionv1.Step) error {
 		OptionalID(field+".turnId", step.GetTurnId()),
 		Time(field+".beganAt", step.GetBeganAt()),
 		Time(field+".endedAt", step.GetEndedAt()),
+		Elapsed(field+".duration", step.GetDuration()),
 	)
 	if wait := step.GetWait(); wait != nil {
 		err = cmp.Or(err, waitOutcome(field+".wait", wait), That(proto.Size(wait) <= 2*limits.NoteBytes, "%s.wait must leave its texts out", field))

@@ -23,6 +23,11 @@ func Timeout(field string, d *durationpb.Duration) error {
 		"%s must be more than 0, and at most %d days", field, daysAhead)
 }
 
+// Elapsed checks an optional time that something has taken.
+func Elapsed(field string, d *durationpb.Duration) error {
+	return That(d == nil || d.IsValid() && d.AsDuration() >= 0 && d.AsDuration() <= limits.Ahead, "%s must be from 0 to %d days", field, daysAhead)
+}
+
 // NotBefore checks an optional time to start at.
 func NotBefore(t *timestamppb.Timestamp, now time.Time) error {
 	return cmp.Or(Time("notBefore", t), That(t.AsTime().Sub(now) <= limits.Ahead, "notBefore is more than %d days ahead, which is the limit", daysAhead))

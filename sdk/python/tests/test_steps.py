@@ -339,3 +339,18 @@ async def test_a_step_that_holds_up_a_suspension_is_logged(client, name, monkeyp
         release.set()
         ended = await client.wait(name, turn.turn_id)
     assert (ended.state, ended.steps_in_doubt) == (TurnState.SUSPENDED, 0)
+
+
+async def test_a_step_is_stored_with_its_duration(client, name):
+    async def fail():
+        await asyncio.sleep(0.02)
+        raise ValueError
+
+    async def handler(turn):
+        await turn.step("works", asyncio.sleep, 0.02, repeatable=True)
+        await turn.step("fails", fail)
+
+    async with running(client, name, handler):
+        turn = await client.submit_and_wait(name, name, "")
+    steps = [step async for step in client.list_steps(name, turn.turn_id)]
+    assert [0.01 < step.duration.to_seconds() < 20 for step in steps] == [True, True]

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { describe, test } from "node:test";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as delay } from "node:timers/promises";
 
+import { durationMs } from "@bufbuild/protobuf/wkt";
 import { Agent, run, setTracingDisabled, tool } from "@openai/agents";
 import { ScriptedModel, assistantMessage as says, functionCall } from "@openai/agents/testing";
 import { Client, Follow, OnBusy, SessiondError, StepState, TurnState } from "sessiond";
@@ -328,4 +329,14 @@ test("reopen takes an answer back until its turn starts", async (t) => {
   const ended = await follow();
   assert.equal(ended.answer, "no");
   await assert.rejects(client.reopen(sessionId, ended.turnId), { reason: "NOT_REOPENABLE" });
+});
+
+test("a step is stored with its duration", async (t) => {
+  const { follow, steps } = await start(t, async (turn) => {
+    await turn.step("works", () => delay(20), { repeatable: true });
+    await turn.step("fails", () => delay(20).then(() => Promise.reject(new Error("down"))));
+  });
+  await follow();
+  const [works, fails] = (await steps()).map((step) => durationMs(step.duration));
+  assert.ok(works > 10 && fails > 10, `${works} and ${fails} ms`);
 });

@@ -8,6 +8,7 @@ import asyncio
 import contextvars
 import inspect
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -33,7 +34,7 @@ from ._failures import REFUSAL_BYTES, is_refusal, turn_error
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import BeginStepRequest, EndStepRequest
 from ._gen.aimon.session.v1.turn_pb import ListStepsRequest, Step, StepState, Turn, TurnError, Wait, WaitState
-from ._limits import ID_BYTES, MAX_WAITS, check_request, is_id
+from ._limits import ID_BYTES, MAX_WAITS, check_request, duration, is_id
 from ._records import present
 from ._stage import Stage, keep
 from ._transport import log
@@ -274,39 +275,41 @@ class Journal:
         """Call the function, and start to store its outcome. Return what it raised."""
         cancellations = (task := present(asyncio.current_task())).cancelling()
         self.steps[name] = Step(name=name, state=StepState.IN_DOUBT)
+        began = time.monotonic()
         try:
-            result = await self._call(name, function, args)
+            result = await self._call(name, began, function, args)
         except Exception as error:
             if self._running.cause is not None or task.cancelling() > cancellations:
                 raise  # it may be the cancellation in another form, which says nothing of the effect
-            self._end(name, None, turn_error(error))
+            self._end(name, began, None, turn_error(error))
             return error
-        self._end(name, result)
+        self._end(name, began, result)
         return None
 
-    async def _call(self, name: str, function: Callable[..., Any], args: tuple[Any, ...]) -> object:
+    async def _call(self, name: str, began: float, function: Callable[..., Any], args: tuple[Any, ...]) -> object:
         if inspect.iscoroutinefunction(function):
             return await function(*args)
         thread = _start_thread(function, args)
         try:
             await asyncio.wait([thread])
         except asyncio.CancelledError:
-            keep(self._threads, asyncio.create_task(self._end_later(name, self.steps[name], thread)))
+            keep(self._threads, asyncio.create_task(self._end_later(name, began, self.steps[name], thread)))
             raise
         return await result if inspect.isawaitable(result := thread.result()) else result
 
-    async def _end_later(self, name: str, begun: Step, thread: asyncio.Future[Any]) -> None:
+    async def _end_later(self, name: str, began: float, begun: Step, thread: asyncio.Future[Any]) -> None:
         """A thread cannot be cancelled, so its effect goes on, and its result is as true as any."""
         if inspect.iscoroutine(result := await thread):
             result.close()
         elif not inspect.isawaitable(result) and self.steps[name] is begun:  # or else a repeat has taken its place
-            self._end(name, result)
+            self._end(name, began, result)
 
-    def _end(self, name: str, result: object, error: TurnError | None = None) -> None:
+    def _end(self, name: str, began: float, result: object, error: TurnError | None = None) -> None:
         """Store an outcome from a task of its own, which no cancellation of the handler reaches."""
         if self._flushed:
             raise TurnNotRunningError("the turn has ended")
         request = EndStepRequest(claim=self._claim.token, turn_id=self._turn_id, name=name, error=error)
+        request.duration = duration(time.monotonic() - began)
         try:
             request.result = "" if error is not None else _results.encode(result)
         except Exception as unencodable:

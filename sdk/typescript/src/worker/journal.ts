@@ -1,5 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 
+import { type Duration, durationFromMs } from "@bufbuild/protobuf/wkt";
+
 import { invalid } from "../check.js";
 import { SessiondError, isRefusal } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
@@ -140,21 +142,23 @@ export class Journal {
     running.signal.throwIfAborted();
     this.reports.enterStep();
     try {
-      return await this.#store(name, await this.#run(name, run));
+      const began = performance.now();
+      const outcome = await this.#run(name, run);
+      return await this.#store(name, outcome, durationFromMs(Math.round(performance.now() - began)));
     } finally {
       this.reports.leaveStep();
     }
   }
 
-  #store(name: string, outcome: Outcome): Promise<Outcome> {
+  #store(name: string, outcome: Outcome, duration: Duration): Promise<Outcome> {
     if (this.#finished) {
       throw this.#turn.running.cause;
     }
-    const ending = this.#end(name, outcome).catch((error: unknown) => {
+    const ending = this.#end(name, outcome, duration).catch((error: unknown) => {
       if (outcome.error || !isRefusal(error)) {
         throw error;
       }
-      return this.#end(name, failure(error, UNSTORABLE));
+      return this.#end(name, failure(error, UNSTORABLE), duration);
     });
     return during(this.#endings, name, ending);
   }
@@ -181,9 +185,9 @@ export class Journal {
     }
   }
 
-  async #end(name: string, outcome: Outcome): Promise<Outcome> {
+  async #end(name: string, outcome: Outcome, duration: Duration): Promise<Outcome> {
     const usage = this.reports.take();
-    const request = { turnId: this.#turn.id, name, result: outcome.result, error: outcome.error, usage };
+    const request = { turnId: this.#turn.id, name, result: outcome.result, error: outcome.error, usage, duration };
     // Like a commit, it outlasts the turn's cancellation and a lease that cannot be confirmed.
     const { step } = await this.claim
       .call(endStep, request, { signal: this.claim.host.alive.signal })

@@ -53,12 +53,13 @@ func (s *Server) endStepByFence(ctx context.Context, req *sessionv1.EndStepReque
 		check.Result("result", req.GetResult()),
 		check.TurnError(req.GetError()),
 		check.That(req.GetResult() == "" || req.GetError() == nil, "result cannot go with error"),
+		check.Elapsed("duration", req.GetDuration()),
 		check.Counts("usage", req.GetUsage()))
 	if err != nil {
 		return nil, err
 	}
 	step, err := s.Protocol.WriteStep(ctx, c, &recordsv1.WriteStepRequest{
-		TurnId: req.GetTurnId(), Name: req.GetName(), End: true, Result: req.GetResult(), Error: req.GetError(), Usage: req.GetUsage(),
+		TurnId: req.GetTurnId(), Name: req.GetName(), End: true, Result: req.GetResult(), Error: req.GetError(), Usage: req.GetUsage(), Duration: req.GetDuration(),
 	})
 	return &sessionv1.EndStepResponse{Step: step}, err
 }

@@ -1988,11 +1988,12 @@ type WriteStepRequest struct {
 	Writer     *Writer                `protobuf:"bytes,2,opt,name=writer,proto3" json:"writer,omitempty"`
 	TurnId     string                 `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	Name       string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
-	// Without this, and the three fields that go with it, the step begins.
-	End           bool          `protobuf:"varint,5,opt,name=end,proto3" json:"end,omitempty"`
-	Result        string        `protobuf:"bytes,6,opt,name=result,proto3" json:"result,omitempty"`
-	Error         *v1.TurnError `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
-	Usage         *v1.Usage     `protobuf:"bytes,8,opt,name=usage,proto3" json:"usage,omitempty"`
+	// Without this, and the four fields that go with it, the step begins.
+	End           bool                 `protobuf:"varint,5,opt,name=end,proto3" json:"end,omitempty"`
+	Result        string               `protobuf:"bytes,6,opt,name=result,proto3" json:"result,omitempty"`
+	Error         *v1.TurnError        `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
+	Usage         *v1.Usage            `protobuf:"bytes,8,opt,name=usage,proto3" json:"usage,omitempty"`
+	Duration      *durationpb.Duration `protobuf:"bytes,9,opt,name=duration,proto3" json:"duration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2079,6 +2080,13 @@ func (x *WriteStepRequest) GetError() *v1.TurnError {
 func (x *WriteStepRequest) GetUsage() *v1.Usage {
 	if x != nil {
 		return x.Usage
+	}
+	return nil
+}
+
+func (x *WriteStepRequest) GetDuration() *durationpb.Duration {
+	if x != nil {
+		return x.Duration
 	}
 	return nil
 }
@@ -5341,7 +5349,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x11suspended_turn_id\x18\f \x01(\tR\x0fsuspendedTurnId\x12\x1c\n" +
 	"\tcontinues\x18\r \x01(\bR\tcontinues\">\n" +
 	"\x10BeginRunResponse\x12*\n" +
-	"\x04base\x18\x01 \x01(\v2\x16.aimon.session.v1.BaseR\x04base\"\xa6\x02\n" +
+	"\x04base\x18\x01 \x01(\v2\x16.aimon.session.v1.BaseR\x04base\"\xdd\x02\n" +
 	"\x10WriteStepRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x128\n" +
@@ -5351,7 +5359,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x03end\x18\x05 \x01(\bR\x03end\x12\x16\n" +
 	"\x06result\x18\x06 \x01(\tR\x06result\x121\n" +
 	"\x05error\x18\a \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12-\n" +
-	"\x05usage\x18\b \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\"?\n" +
+	"\x05usage\x18\b \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\x125\n" +
+	"\bduration\x18\t \x01(\v2\x19.google.protobuf.DurationR\bduration\"?\n" +
 	"\x11WriteStepResponse\x12*\n" +
 	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"N\n" +
 	"\n" +
@@ -5794,116 +5803,117 @@ var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
 	20,  // 39: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
 	85,  // 40: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
 	90,  // 41: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
-	95,  // 42: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
-	95,  // 43: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
-	95,  // 44: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
-	96,  // 45: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
-	97,  // 46: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
-	29,  // 47: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	96,  // 48: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
-	29,  // 49: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	96,  // 50: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
-	29,  // 51: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	96,  // 52: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
-	29,  // 53: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	90,  // 54: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
-	3,   // 55: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
-	1,   // 56: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	98,  // 57: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	44,  // 58: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
-	45,  // 59: aimon.session.records.v1.ValueRange.user_values:type_name -> aimon.session.records.v1.NameRange
-	45,  // 60: aimon.session.records.v1.ValueRange.files:type_name -> aimon.session.records.v1.NameRange
-	44,  // 61: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
-	99,  // 62: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
-	44,  // 63: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
-	100, // 64: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
-	48,  // 65: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	100, // 66: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
-	101, // 67: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	48,  // 68: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,   // 69: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	102, // 70: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
-	80,  // 71: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	103, // 72: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
-	84,  // 73: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
-	81,  // 74: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	84,  // 75: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
-	93,  // 76: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	57,  // 77: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	84,  // 78: aimon.session.records.v1.IdleRecord.updated_at:type_name -> google.protobuf.Timestamp
-	104, // 79: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
-	58,  // 80: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	58,  // 81: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	104, // 82: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
-	104, // 83: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
-	58,  // 84: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	58,  // 85: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	59,  // 86: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
-	58,  // 87: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	58,  // 88: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	104, // 89: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
-	58,  // 90: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	4,   // 91: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	7,   // 92: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
-	9,   // 93: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
-	11,  // 94: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	13,  // 95: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	21,  // 96: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
-	23,  // 97: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
-	26,  // 98: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
-	30,  // 99: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
-	32,  // 100: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
-	34,  // 101: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
-	36,  // 102: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
-	38,  // 103: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
-	40,  // 104: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	42,  // 105: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	49,  // 106: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	51,  // 107: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
-	60,  // 108: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
-	62,  // 109: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
-	64,  // 110: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
-	66,  // 111: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
-	68,  // 112: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
-	70,  // 113: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
-	72,  // 114: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
-	46,  // 115: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
-	53,  // 116: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	55,  // 117: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	74,  // 118: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	6,   // 119: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	8,   // 120: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
-	10,  // 121: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
-	12,  // 122: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	19,  // 123: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	22,  // 124: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
-	24,  // 125: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
-	27,  // 126: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
-	31,  // 127: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
-	33,  // 128: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
-	35,  // 129: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
-	37,  // 130: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
-	39,  // 131: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
-	41,  // 132: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	43,  // 133: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	50,  // 134: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	52,  // 135: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
-	61,  // 136: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
-	63,  // 137: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
-	65,  // 138: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
-	67,  // 139: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
-	69,  // 140: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
-	71,  // 141: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
-	73,  // 142: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
-	47,  // 143: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
-	54,  // 144: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	56,  // 145: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	75,  // 146: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	119, // [119:147] is the sub-list for method output_type
-	91,  // [91:119] is the sub-list for method input_type
-	91,  // [91:91] is the sub-list for extension type_name
-	91,  // [91:91] is the sub-list for extension extendee
-	0,   // [0:91] is the sub-list for field type_name
+	93,  // 42: aimon.session.records.v1.WriteStepRequest.duration:type_name -> google.protobuf.Duration
+	95,  // 43: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
+	95,  // 44: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
+	95,  // 45: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	96,  // 46: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
+	97,  // 47: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
+	29,  // 48: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	96,  // 49: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	29,  // 50: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	96,  // 51: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
+	29,  // 52: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	96,  // 53: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	29,  // 54: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	90,  // 55: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
+	3,   // 56: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
+	1,   // 57: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
+	98,  // 58: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	44,  // 59: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
+	45,  // 60: aimon.session.records.v1.ValueRange.user_values:type_name -> aimon.session.records.v1.NameRange
+	45,  // 61: aimon.session.records.v1.ValueRange.files:type_name -> aimon.session.records.v1.NameRange
+	44,  // 62: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
+	99,  // 63: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
+	44,  // 64: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
+	100, // 65: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
+	48,  // 66: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	100, // 67: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
+	101, // 68: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	48,  // 69: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,   // 70: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	102, // 71: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
+	80,  // 72: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	103, // 73: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
+	84,  // 74: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
+	81,  // 75: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	84,  // 76: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
+	93,  // 77: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	57,  // 78: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	84,  // 79: aimon.session.records.v1.IdleRecord.updated_at:type_name -> google.protobuf.Timestamp
+	104, // 80: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
+	58,  // 81: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	58,  // 82: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	104, // 83: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
+	104, // 84: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
+	58,  // 85: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	58,  // 86: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	59,  // 87: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
+	58,  // 88: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	58,  // 89: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	104, // 90: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
+	58,  // 91: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	4,   // 92: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	7,   // 93: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
+	9,   // 94: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
+	11,  // 95: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	13,  // 96: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	21,  // 97: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
+	23,  // 98: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
+	26,  // 99: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
+	30,  // 100: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
+	32,  // 101: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
+	34,  // 102: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
+	36,  // 103: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
+	38,  // 104: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
+	40,  // 105: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	42,  // 106: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	49,  // 107: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	51,  // 108: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
+	60,  // 109: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
+	62,  // 110: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
+	64,  // 111: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
+	66,  // 112: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
+	68,  // 113: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
+	70,  // 114: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
+	72,  // 115: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
+	46,  // 116: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
+	53,  // 117: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	55,  // 118: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	74,  // 119: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	6,   // 120: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	8,   // 121: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
+	10,  // 122: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
+	12,  // 123: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	19,  // 124: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	22,  // 125: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
+	24,  // 126: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
+	27,  // 127: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
+	31,  // 128: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
+	33,  // 129: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
+	35,  // 130: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
+	37,  // 131: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
+	39,  // 132: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
+	41,  // 133: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	43,  // 134: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	50,  // 135: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	52,  // 136: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
+	61,  // 137: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
+	63,  // 138: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
+	65,  // 139: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
+	67,  // 140: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
+	69,  // 141: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
+	71,  // 142: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
+	73,  // 143: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
+	47,  // 144: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
+	54,  // 145: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	56,  // 146: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	75,  // 147: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	120, // [120:148] is the sub-list for method output_type
+	92,  // [92:120] is the sub-list for method input_type
+	92,  // [92:92] is the sub-list for extension type_name
+	92,  // [92:92] is the sub-list for extension extendee
+	0,   // [0:92] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
