@@ -13,6 +13,9 @@ import (
 // So many unanswered claims are repeated after the gateway has checked them, since a stalled call may win its claim late.
 const keptUnanswered = 64
 
+// How long a gateway that hangs may delay a shutdown that has nothing left to release.
+const leavingTimeout = time.Second
+
 func (w *Worker) heartbeat(ctx context.Context) (checked bool, _ error) {
 	request, sent := w.heartbeatRequest(), time.Now()
 	reply, err := attempt(ctx, w.client, w.renewalTimeout(), w.client.workers.Heartbeat, request)
@@ -38,7 +41,7 @@ func (w *Worker) heartbeatRequest() *sessionv1.HeartbeatRequest {
 	defer w.mu.Unlock()
 	request := &sessionv1.HeartbeatRequest{
 		Worker: w.lease.id, Claims: slices.Collect(maps.Keys(w.claimCalls)), LastClaimNumber: w.lastClaimNumber,
-		UnansweredClaims: slices.Clone(w.unanswered), PageToken: w.pageToken, CheckAll: w.checkAll,
+		UnansweredClaims: slices.Clone(w.unanswered), PageToken: w.pageToken, CheckAll: w.checkAll, Leaving: w.accepting.Err() != nil,
 	}
 	if w.takesSessions {
 		request.FreeSlots = int32(cap(w.slots) - len(w.slots))
@@ -53,7 +56,8 @@ func (w *Worker) heartbeatRequest() *sessionv1.HeartbeatRequest {
 	return request
 }
 
-// sendLastHeartbeat has the gateway release the claims that the closing worker could not. It is repeated until they are checked.
+// sendLastHeartbeat takes the closing worker off the list of agents, and has the gateway release
+// the claims that the worker could not. Only for those is it repeated, until they are checked.
 func (w *Worker) sendLastHeartbeat() {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
@@ -61,6 +65,11 @@ func (w *Worker) sendLastHeartbeat() {
 	w.checkAll = w.checkAll || len(w.unanswered) > 0
 	checked := !w.checkAll && !w.checking
 	w.mu.Unlock()
+	if checked && w.lease.isConfirmed() {
+		brief, cancel := context.WithTimeout(ctx, leavingTimeout)
+		defer cancel()
+		_, _ = w.heartbeat(brief) // The worker leaves the list anyway when its lease runs out.
+	}
 	var err error
 	for pause := time.Duration(0); !checked && err == nil; pause = minPollInterval {
 		sleep(ctx, pause)

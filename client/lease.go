@@ -142,9 +142,8 @@ func (w *Worker) renewalTimeout() time.Duration {
 }
 
 func (w *Worker) register(ctx context.Context) error {
-	sent := time.Now()
-	reply, err := attempt(ctx, w.client, w.renewalTimeout(), w.client.workers.Register,
-		&sessionv1.RegisterRequest{Agent: w.config.Agent, Holder: w.config.Holder, Lease: durationpb.New(w.config.Lease)})
+	request, sent := w.registerRequest(), time.Now()
+	reply, err := attempt(ctx, w.client, w.renewalTimeout(), w.client.workers.Register, request)
 	if err != nil {
 		return err
 	}
@@ -156,6 +155,16 @@ func (w *Worker) register(ctx context.Context) error {
 	w.confirm(sent)
 	w.reattach()
 	return nil
+}
+
+func (w *Worker) registerRequest() *sessionv1.RegisterRequest {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	request := &sessionv1.RegisterRequest{Agent: w.config.Agent, Holder: w.config.Holder, Lease: durationpb.New(w.config.Lease)}
+	if w.takesSessions {
+		request.FreeSlots = int32(w.unusedSlots())
+	}
+	return request
 }
 
 // confirm counts from the sending, since the gateway may have extended the lease at any time after it. w.mu is held.

@@ -33,6 +33,9 @@ func (p *pool) offer(sessions int) {
 
 func (p *pool) offerOnce() { p.offer(1 - len(p.offers)) }
 
+// unusedSlots includes those of the claims that are under way, such as the one that waits for a lease. Worker.mu is held.
+func (p *pool) unusedSlots() int { return cap(p.slots) - (p.poolSize - p.idle.Len()) }
+
 // awaitOffer takes an offer and a slot, unless ctx ends first.
 func (w *Worker) awaitOffer(ctx context.Context) bool {
 	select {

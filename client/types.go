@@ -34,6 +34,10 @@ type (
 	File = sessionv1.File
 	// A Status says who holds a session and what it is doing.
 	Status = sessionv1.GetStatusResponse
+	// An Agent is the backlog that waits under one name, and the workers that can take it.
+	Agent = sessionv1.Agent
+	// An AgentWorker is one of an agent's workers, as of its last heartbeat.
+	AgentWorker = sessionv1.AgentWorker
 	// A Task is the stored description of a background task.
 	Task = sessionv1.Task
 	// A Principal is the party that owns a task.

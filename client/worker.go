@@ -120,6 +120,9 @@ func (w *Worker) takeSessions() {
 	if takes := w.accepting.Err() == nil; takes != w.takesSessions {
 		w.takesSessions = takes
 		w.reattach()
+		if takes && w.lease != nil {
+			w.renewSoon() // so that its slots are listed
+		}
 	}
 }
 

@@ -37,6 +37,7 @@ type commands struct {
 	List      listCommand      `cmd:"" help:"List sessions."`
 	Show      showCommand      `cmd:"" help:"Print a session's record, status, latest turn with its steps and waits, and transcript."`
 	Turns     turnsCommand     `cmd:"" help:"List a session's turns, or those of all sessions."`
+	Agents    agentsCommand    `cmd:"" help:"List agents with their backlog and free slots, or their workers."`
 	Usage     usageCommand     `cmd:"" help:"Sum turns and tokens by owner, agent or day."`
 	Rename    renameCommand    `cmd:"" help:"Set a session's title."`
 	Fork      forkCommand      `cmd:"" help:"Copy a session, or its first messages, to a new one."`

@@ -88,6 +88,7 @@ from ._gen.aimon.session.v1.turn_pb import (
     WaitState,
 )
 from ._gen.aimon.session.v1.turn_pb import EventsResponse as Event
+from ._gen.aimon.session.v1.worker_pb import Agent, AgentWorker
 from ._live_session import LiveSession
 from ._messages import assistant_message, user_message
 from ._running_turn import Handler, RunningTurn, durable
@@ -96,8 +97,10 @@ from ._worker import Worker
 
 __all__ = [
     "Activity",
+    "Agent",
     "AgentMismatchError",
     "AgentRuntimeId",
+    "AgentWorker",
     "AlreadyAnsweredError",
     "Attempt",
     "BlockingClient",

@@ -95,6 +95,7 @@ class BlockingClient:
     stream_file = _iterating(Client.stream_file)
     list_files = _iterating(Client.list_files)
     delete_file = _blocking(Client.delete_file)
+    list_agents = _iterating(Client.list_agents)
     get_task = _blocking(Client.get_task)
     list_tasks = _iterating(Client.list_tasks)
     kill_task = _blocking(Client.kill_task)

@@ -20,6 +20,7 @@ from ._gen.aimon.session.v1 import access_pb, holder_pb, record_pb, task_pb, tur
 from ._gen.aimon.session.v1.record_pb import File, Order, SessionRecord, TranscriptEntry, Value, View
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
 from ._gen.aimon.session.v1.turn_pb import Follow, Grant, OnBusy, Priority, Scope, Step, Turn, TurnState
+from ._gen.aimon.session.v1.worker_pb import Agent, ListAgentsRequest
 from ._http import Connections, note_pyqwest_started, trusting
 from ._limits import as_list, as_timeout, as_timestamp, check_value, checked, duration
 from ._records import present
@@ -554,6 +555,12 @@ class Client:
     async def delete_file(self, session_id: str, name: str) -> None:
         """Erase a file. One that does not exist is no error."""
         await self._transport.call(Gateway.delete_file, record_pb.DeleteFileRequest(session_id=session_id, name=name))
+
+    async def list_agents(self, *, agent: str = "") -> AsyncGenerator[Agent, None]:
+        """Yield the agents that have a worker or a backlog, by name. With `agent` it yields at most that one."""
+        async for page in self._transport.pages(Gateway.list_agents, ListAgentsRequest(agent=agent)):
+            for listed in page.agents:
+                yield listed
 
     async def get_task(self, task_id: str) -> Task:
         """Return a background task."""

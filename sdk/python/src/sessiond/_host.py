@@ -82,7 +82,7 @@ class Host:
         if self._closing is None:
             cause = ShutdownError("the worker is shutting down")
             self.accepting.end(cause)
-            self.lease.take_sessions(None)
+            self.lease.begin_leaving()
             self._closing = asyncio.create_task(self._shut_down(cause))
         return self._closing
 

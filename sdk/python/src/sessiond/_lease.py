@@ -24,11 +24,13 @@ from ._stage import Stage
 from ._transport import MIN_POLL_INTERVAL, Backoff, Transport, pace, retry
 
 _POLL_INTERVAL = 1  # of heartbeats, while no stream brings hints
+_LEAVING_TIMEOUT = 1  # how long a gateway that hangs may delay a shutdown that has nothing left to release
 _MAX_BACKOFF = 1 / 3  # half a second with its jitter
 
 
 class SessionTaker(Protocol):
     free_slots: int
+    claims_under_way: int  # each has a slot
 
     def offer(self, sessions: int) -> None: ...
     def poll(self) -> None: ...
@@ -49,7 +51,7 @@ class Lease:
         self._confirmed: Stage | None = None
         self._owner: asyncio.Task[None] | None = None
         self._stream: asyncio.Task[None] | None = None
-        self._attached = False
+        self._attached = self._leaving = False
         self._wake = asyncio.Event()
         self._waiters: deque[Future[SessiondError | None]] = deque()
 
@@ -80,10 +82,18 @@ class Lease:
             check(self._confirmed)
         return self._confirmed
 
-    def take_sessions(self, taker: SessionTaker | None) -> None:
-        """Pass on the sessions that need a worker. With None, stop asking for them."""
-        if taker is not self._taker:
-            self._taker = taker
+    def take_sessions(self, taker: SessionTaker) -> None:
+        """Pass on the sessions that need a worker."""
+        self._taker = taker
+        _background.call_soon(self._reattach)
+        if self._worker:
+            self.heartbeat_soon()  # so that the slots are listed
+
+    def begin_leaving(self) -> None:
+        """Stop asking for sessions, and say in the heartbeats that the worker is shutting down."""
+        self._leaving = True
+        if self._taker is not None:
+            self._taker = None
             _background.call_soon(self._reattach)
 
     def heartbeat_soon(self) -> None:
@@ -112,7 +122,7 @@ class Lease:
     async def close(self) -> None:
         if self._owner is not None and self._owner.cancel():
             await asyncio.wait([self._owner])
-            if self.claims.unanswered and self._worker:
+            if self._worker:
                 with suppress(SessiondError, TimeoutError):
                     await _background.run(self._send_last_heartbeat())
             self._tell_waiters(None)
@@ -192,6 +202,8 @@ class Lease:
             self.id = self._worker = ""
         if not self._worker:
             sent = time.monotonic()
+            # The claim that waits for this lease has a slot, which no turn uses.
+            self._registration.free_slots = taker.free_slots + taker.claims_under_way if (taker := self._taker) else 0
             reply = await self._transport.attempt(Gateway.register, self._registration, self._timeout)
             self._worker, self._page_token = reply.worker, ""
             self._interval = present(reply.heartbeat_interval).to_seconds()
@@ -206,7 +218,7 @@ class Lease:
     async def _send_heartbeat(self) -> bool:
         """Return whether the gateway has finished checking the claims."""
         with self.claims.reporting() as request:
-            request.worker, request.page_token = self._worker, self._page_token
+            request.worker, request.page_token, request.leaving = self._worker, self._page_token, self._leaving
             request.free_slots = taker.free_slots if (taker := self._taker) else 0
             reply = await self._transport.attempt(Gateway.heartbeat, request, self._timeout)
         self._page_token = reply.page_token
@@ -220,6 +232,11 @@ class Lease:
         return reply.checked
 
     async def _send_last_heartbeat(self) -> None:
+        """Take the worker off the list of agents. This is repeated only if there may be claims to release."""
+        if not self.claims.unanswered:
+            async with asyncio.timeout(_LEAVING_TIMEOUT):
+                await self._send_heartbeat()
+            return
         async with asyncio.timeout(self._timeout):
             while True:
                 self.claims.check_all()

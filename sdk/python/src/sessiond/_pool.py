@@ -38,6 +38,7 @@ class _Runner(NamedTuple):
 class Pool:
     def __init__(self, host: Host, slots: int, max_sessions: int) -> None:
         self.free_slots = slots
+        self.claims_under_way = 0
         self._slots = asyncio.Semaphore(slots)  # its queue is fair, so neither held sessions nor new ones starve
         self._host = host
         self._max_sessions = max_sessions
@@ -89,6 +90,7 @@ class Pool:
 
     async def _claim_next(self, runner: _Runner) -> None:
         host, claim = self._host, None
+        self.claims_under_way += 1
         try:
             with host.accepting.scope():
                 worker = await host.lease.ready()
@@ -103,6 +105,8 @@ class Pool:
             if host.lease.claims.full:
                 self._evict()
             self.poll()
+        finally:
+            self.claims_under_way -= 1
         if claim is None:
             self._free_slot()
             return

@@ -37,6 +37,7 @@ from ._gen.aimon.session.v1.turn_pb import (
     ListTurnsRequest,
     ListTurnsResponse,
 )
+from ._gen.aimon.session.v1.worker_pb import ListAgentsRequest, ListAgentsResponse
 from ._http import check_pyqwest_usable
 from ._limits import check_request
 from ._trace import trace_headers
@@ -50,6 +51,7 @@ Listing = TypeVar(
     | ListTasksRequest
     | ListStepsRequest
     | ListGrantsRequest
+    | ListAgentsRequest
     | ListFilesRequest,
 )
 Page = TypeVar(
@@ -59,6 +61,7 @@ Page = TypeVar(
     | ListTasksResponse
     | ListStepsResponse
     | ListGrantsResponse
+    | ListAgentsResponse
     | ListFilesResponse,
 )
 Request_contra = TypeVar("Request_contra", contravariant=True)

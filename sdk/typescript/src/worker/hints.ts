@@ -12,7 +12,7 @@ export class Hints {
   /** Those since the last heartbeat that matched no claim. They may have overtaken the reply that brings it. */
   readonly early: Hint[] = [];
   /** Takes the sessions that need a worker, while the worker runs. */
-  pool: { readonly freeSlots: number; offer(sessions: number): void } | undefined;
+  pool: { readonly freeSlots: number; readonly unusedSlots: number; offer(sessions: number): void } | undefined;
   attached = false;
   #attachment: Stage | undefined;
 

@@ -19,6 +19,8 @@ const POLL_MS = 1000;
 const MAX_BACKOFF_MS = 500;
 // A lease that nothing has used for this long is stopped, so that its stream lets the process exit.
 const UNUSED_MS = 500;
+// How long a gateway that hangs may delay a shutdown that has nothing left to release.
+const LEAVING_TIMEOUT_MS = 1000;
 // So many unanswered claims are repeated after the gateway has checked them, since a stalled call may win late.
 const KEPT_UNANSWERED = 64;
 const MAX_UNANSWERED = 10_000;
@@ -54,12 +56,16 @@ export class Lease implements ClaimOwner {
     const [retire, end] = [(claim: Claim) => claim.retire(), (claim: Claim) => claim.held.end(host.alive.cause)];
     host.accepting.onEnd(() => claims.forEach(retire), this.running);
     host.alive.onEnd(() => claims.forEach(end), this.running);
-    this.#renewal = outsideSpan(() => this.#renewAndSchedule());
+    // It waits for `setPool`, so as to register with the slots.
+    this.#renewal = outsideSpan(() => Promise.resolve().then(() => this.#renewAndSchedule()));
   }
 
   setPool(pool: Hints["pool"]): void {
     this.hints.pool = pool;
     void (this.#current && this.hints.attach(this.#current));
+    if (pool && this.#current) {
+      void this.renew(); // so that the slots are listed
+    }
     pool?.offer(1); // That claim shows whether the URL and the token are right.
   }
 
@@ -134,8 +140,12 @@ export class Lease implements ClaimOwner {
     }
   }
 
-  /** Leaves the lease to expire, after a last heartbeat if a disowned claim may still be under it. */
+  /**
+   * Leaves the lease to expire, after a last heartbeat that takes the worker off the list of agents.
+   * That is repeated only if a disowned claim may still be under the lease.
+   */
   async stop(): Promise<void> {
+    const isFirstStop = !this.running.ended;
     this.running.end();
     this.#resting.end();
     [this.#expiry, this.#unused].forEach(clearTimeout);
@@ -149,6 +159,9 @@ export class Lease implements ClaimOwner {
       } catch (error) {
         this.host.warn("cannot release a claim; it will expire", { error });
       }
+    } else if (this.#current && isFirstStop) {
+      // If this fails, the worker leaves the list when its lease runs out.
+      await this.#heartbeat({ windowMs: 0, timeoutMs: LEAVING_TIMEOUT_MS }).catch(() => {});
     }
   }
 
@@ -197,7 +210,8 @@ export class Lease implements ClaimOwner {
     const settings = { signal: this.running.signal, windowMs: 0, timeoutMs: this.#timeoutMs };
     const sent = performance.now();
     if (!this.#current) {
-      const reply = await this.host.call(register, { agent, holder, lease: durationFromMs(leaseMs) }, settings);
+      const request = { agent, holder, lease: durationFromMs(leaseMs), freeSlots: this.hints.pool?.unusedSlots };
+      const reply = await this.host.call(register, request, settings);
       this.#current = { worker: reply.worker, intervalMs: durationMs(reply.heartbeatInterval!) };
       this.hints.claims.forEach((claim) => void this.reclaim(claim));
       void this.hints.attach(this.#current);
@@ -229,6 +243,7 @@ export class Lease implements ClaimOwner {
       unansweredClaims: this.#unanswered,
       runningSessionIds: [...claims.values()].filter(({ turn }) => turn).map(({ sessionId }) => sessionId),
       checkAll: doubts > 0,
+      leaving: this.host.accepting.ended || this.running.ended,
     };
     this.reportedFull = request.freeSlots === 0;
     const reply = await this.host.call(heartbeat, request, settings).catch(ignoring("LEASE_LOST"));

@@ -40,6 +40,11 @@ export class Pool<Runtime> {
     this.freeSlots = lease.host.settings.concurrency;
   }
 
+  /** Includes the slots of the claims that are under way, such as the one that waits for a lease. */
+  get unusedSlots(): number {
+    return this.lease.host.settings.concurrency - (this.#held.size - this.#idle.size);
+  }
+
   /** Gives out the free slots. New sessions and held ones take turns, so that neither starves the other. */
   offer(sessions: number): void {
     const { host } = this.lease;
