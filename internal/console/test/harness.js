@@ -1,15 +1,22 @@
+import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { after, before } from "node:test";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 const binary = process.env.SESSIOND_BIN;
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(SESSIOND|OTEL)_/.test(name)));
 
-export const launchBrowser = () => chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"] });
+export const launchBrowser = () =>
+  chromium.launch({
+    executablePath: process.env.CHROMIUM,
+    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  });
 
 // The real binary, on a free loopback port and a database of its own.
 export async function startServer({ secured, more = [] }) {
@@ -18,12 +25,23 @@ export async function startServer({ secured, more = [] }) {
   let child;
   const server = {
     async start(address = new URL(server.url).host) {
-      const flags = ["--listen", address, "--admin-listen=127.0.0.1:0", "--delete-grace=1ms", "--sweep-interval=300ms", ...more, ...(secured ? ["--keys-file=keys"] : [])];
+      const flags = [
+        "--listen",
+        address,
+        "--admin-listen=127.0.0.1:0",
+        "--delete-grace=1ms",
+        "--sweep-interval=300ms",
+        ...more,
+        ...(secured ? ["--keys-file=keys"] : []),
+      ];
       child = spawn(binary, ["serve", ...flags], { cwd, env, stdio: ["ignore", "ignore", "pipe"] });
       let log = "";
       await new Promise((resolve, reject) => {
         child.on("error", reject).on("close", () => reject(new Error(`sessiond has exited:\n${log}`)));
-        createInterface(child.stderr).on("line", (line) => (log += `${line}\n`) && line.includes("msg=ready") && resolve());
+        createInterface(child.stderr).on(
+          "line",
+          (line) => (log += `${line}\n`) && line.includes("msg=ready") && resolve(),
+        );
       });
       server.url = `http://${log.match(/listener=public address=(\S+)/)[1]}`;
     },
@@ -34,11 +52,22 @@ export async function startServer({ secured, more = [] }) {
       await server.kill();
       rmSync(cwd, { recursive: true });
     },
-    keys: (verb, ...args) => execFileSync(binary, ["keys", verb, "--keys-file=keys", ...args], { cwd, env, encoding: "utf8", stdio: "pipe" }).trim(),
+    keys: (verb, ...args) =>
+      execFileSync(binary, ["keys", verb, "--keys-file=keys", ...args], {
+        cwd,
+        env,
+        encoding: "utf8",
+        stdio: "pipe",
+      }).trim(),
     key: (tenant, role) => server.keys("create", "--tenant", tenant, "--role", role),
     // Runs a script in which `sessiond` is the binary, and returns a function that ends all that it started.
     shell(script) {
-      const { pid } = spawn("bash", ["-c", `sessiond() { "$0" "$@"; }\n${script}\nwait`, binary], { cwd, env, stdio: "ignore", detached: true });
+      const { pid } = spawn("bash", ["-c", `sessiond() { "$0" "$@"; }\n${script}\nwait`, binary], {
+        cwd,
+        env,
+        stdio: "ignore",
+        detached: true,
+      });
       return () => process.kill(-pid, "SIGKILL");
     },
   };
@@ -52,7 +81,11 @@ export const said = (role, text) => ({ role, content: [{ type: "text", text }] }
 export function client(server, token) {
   async function rpc(method, request) {
     const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-    const response = await fetch(`${server.url}/aimon.session.v1.${method}`, { method: "POST", headers, body: JSON.stringify(request) });
+    const response = await fetch(`${server.url}/aimon.session.v1.${method}`, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(request),
+    });
     const reply = await response.json();
     if (!response.ok) throw new Error(`${method}: ${reply.details?.[0].debug.reason}: ${reply.message}`);
     return reply;
@@ -60,7 +93,8 @@ export function client(server, token) {
   async function hold(sessionId, { agent = "support", holder = "worker-1", labels, owner, lease = "600s" } = {}) {
     const { claim } = await rpc("HolderService/Claim", { sessionId, agent, holder, labels, owner, lease });
     const held = (method, request) => rpc(`HolderService/${method}`, { claim, ...request });
-    const encode = (messages) => messages.map((message) => (typeof message === "string" ? message : JSON.stringify(message)));
+    const encode = (messages) =>
+      messages.map((message) => (typeof message === "string" ? message : JSON.stringify(message)));
     const running = ({ turn }) => ({
       ...turn,
       emit: (...events) => held("Emit", { turnId: turn.turnId, events }),
@@ -75,4 +109,60 @@ export function client(server, token) {
     };
   }
   return { rpc, hold, token };
+}
+
+export const PHONE = { viewport: { width: 375, height: 700 }, hasTouch: true, isMobile: true };
+
+// Gives a file's tests one browser and one server with API keys.
+export function useConsole(serverOptions) {
+  let tenants = 0;
+  const shared = {
+    // An admin's client for a tenant that no other test uses.
+    tenant() {
+      const name = `tenant-${++tenants}`;
+      return { name, ...client(shared.server, shared.server.key(name, "admin")) };
+    },
+    // Opens the console, signed in if there is a token. A script's error or a breach of the policy fails the test.
+    async open(t, { token, hash = "", url = `${shared.server.url}/console/`, ...options } = {}) {
+      const context = await shared.browser.newContext({
+        viewport: { width: 1280, height: 800 },
+        reducedMotion: "reduce",
+        ...options,
+      });
+      const page = await context.newPage();
+      const faults = [];
+      page.on("pageerror", (error) => faults.push(error.stack));
+      page.on(
+        "console",
+        (line) => /Content Security Policy|Trusted ?(Type|HTML|Script)/i.test(line.text()) && faults.push(line.text()),
+      );
+      t.after(async () => {
+        await context.close();
+        assert.deepEqual(faults, []);
+      });
+      if (token) {
+        await page.goto(`${url}licenses.txt`);
+        await page.evaluate((token) => sessionStorage.setItem("sessiond-token", token), token);
+      }
+      await page.goto(url + hash);
+      return page;
+    },
+  };
+  before(async () => {
+    [shared.browser, shared.server] = await Promise.all([
+      launchBrowser(),
+      startServer({ secured: true, ...serverOptions }),
+    ]);
+  });
+  after(() => Promise.all([shared.browser.close(), shared.server.stop()]));
+  return shared;
+}
+
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => window.axe.run());
+  assert.deepEqual(
+    violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}: ${node.failureSummary}`)),
+    [],
+  );
 }
