@@ -134,6 +134,7 @@ generate: $(BUF)
 	$(SHARED_CACHE) go generate work
 	$(MAKE) -C sdk/python generate
 	$(MAKE) -C sdk/typescript generate
+	$(MAKE) -C internal/console generate
 
 check-generated:
 	scripts/check-unchanged $(MAKE) generate

@@ -1,28 +1,41 @@
-# The console's checks. They need Node 20.19 or later, and Chromium, which root gets from apt.
-# SESSIOND_BIN names a binary to test, in place of one that is built here.
+# The console's build and checks. They need Node 20.19 or later, and Chromium, which root gets from apt.
+# SESSIOND_BIN names a binary to test. If it is empty, one is built from a fresh bundle.
+# For example: make test SESSIOND_BIN= TESTS=test/overview.test.js TESTFLAGS=--test-name-pattern=backlog
 CHROMIUM ?= chromium
-INSTALLED := node_modules/.package-lock.json
+TESTS    := test/*.test.js
 
-.PHONY: test lint screenshot browser binary
+SDK       := ../../sdk/typescript
+INSTALLED := node_modules/.package-lock.json $(SDK)/node_modules
+BIN       := node_modules/.bin
+NODE       = CHROMIUM="$$(command -v $(CHROMIUM))" SESSIOND_BIN="$(or $(SESSIOND_BIN),$(abspath ../../bin/sessiond))" node
+
+.PHONY: generate test lint screenshot browser binary
+
+generate: $(INSTALLED)
+	node build.js
 
 test: $(INSTALLED) browser binary
-	$(NODE) --test-reporter=spec $(TESTFLAGS) test/console.test.js
+	$(NODE) --test --test-concurrency=1 --test-reporter=spec $(TESTFLAGS) $(TESTS)
 
 lint: $(INSTALLED)
-	node_modules/.bin/eslint --max-warnings 0 .
+	$(BIN)/tsc
+	$(BIN)/eslint --max-warnings 0 .
+	$(BIN)/prettier --log-level warn --check .
 
 screenshot: $(INSTALLED) browser binary
-	$(NODE) test/screenshot.js ../../docs/console.png
+	$(NODE) test/screenshot.js ../../docs
 
-NODE = CHROMIUM="$$(command -v $(CHROMIUM))" SESSIOND_BIN="$(or $(SESSIOND_BIN),$(abspath ../../bin/sessiond))" node
-
-binary:
-ifndef SESSIOND_BIN
+binary: $(if $(SESSIOND_BIN),,generate)
+ifeq ($(SESSIOND_BIN),)
 	go build -trimpath -o ../../bin/sessiond ../../cmd/sessiond
 endif
 
 browser:
 	command -v $(CHROMIUM) || { apt-get update && apt-get install --yes --no-install-recommends chromium; }
 
-$(INSTALLED): package.json package-lock.json
+node_modules/.package-lock.json: package.json package-lock.json
 	npm ci --no-audit --no-fund --ignore-scripts
+
+# The bundle takes the SDK's libraries from there.
+$(SDK)/node_modules:
+	$(MAKE) -C $(SDK) node_modules/.package-lock.json
