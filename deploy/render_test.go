@@ -109,6 +109,7 @@ func TestBadValuesAreRefusedWithWhatToChange(t *testing.T) {
 		"auth.keys.secretName=":                                      "set auth.keys.secretName or auth.oidc.issuer",
 		"auth.oidc.issuer=https://login.example.com":                 "auth.oidc.audience",
 		"auth.oidc.issuer=x,auth.oidc.audience=y,auth.enabled=false": "auth.oidc needs auth.enabled",
+		"auth.oidc.clientId=console":                                 "auth.oidc.clientId needs auth.oidc.issuer",
 		"defaults.store.secretName=":                                 "set defaults.store.secretName",
 		"inbox.store.secretName=":                                    "inbox has no store",
 		"gateway.store.secretName=db":                                "the gateway has no store",

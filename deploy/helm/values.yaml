@@ -16,6 +16,12 @@ auth:
   oidc:
     issuer: ""
     audience: ""
+    # A public client at the issuer, with which people sign in to the console.
+    clientId: ""
+    # The scopes that the console asks for. Empty means openid.
+    scopes: []
+    # More parameters of its authorization request, such as audience or resource.
+    authParams: {}
   # What the gateway shows the services, and what signs user tokens and events tokens. For one without
   # a secretName, a Job creates a Secret in the cluster at the first install, which is kept.
   internalSecret:

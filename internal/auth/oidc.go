@@ -26,6 +26,7 @@ type OIDCConfig struct {
 	AgentsClaim     string        `placeholder:"NAME" help:"The claim that every token must have, with the agents that it may use, or * for all. Unless this is set, the claim is 'agents', and a token without it may use all."`
 	RefreshInterval time.Duration `default:"30s" help:"How often the issuer's signing keys are fetched, and so how long a withdrawn one still works."`
 	MaxKeyAge       time.Duration `default:"1h" help:"How long the signing keys are trusted while the issuer cannot be reached."`
+	SignIn          SignInConfig  `embed:""`
 }
 
 func (c OIDCConfig) validate() error {
@@ -35,7 +36,7 @@ func (c OIDCConfig) validate() error {
 	case c.Issuer != "" && c.MaxKeyAge <= c.RefreshInterval:
 		return errors.New("--oidc-max-key-age must be longer than --oidc-refresh-interval")
 	default:
-		return nil
+		return c.SignIn.validate(c.Issuer)
 	}
 }
 

@@ -46,7 +46,8 @@ type signingKeys struct {
 }
 
 type keySet struct {
-	keys []signingKey
+	keys     []signingKey
+	metadata Metadata
 	// fetchedAt is when the fetch began, so the set has every key that was published by then.
 	fetchedAt time.Time
 }
@@ -80,10 +81,9 @@ func (s *signingKeys) refresh(ctx context.Context) error {
 		time.Sleep(s.fetches.Reserve().Delay())
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), issuerTimeout)
 		defer cancel()
-		began := time.Now()
-		keys, err := fetchKeys(ctx, s.issuerURL)
+		set, err := fetchKeySet(ctx, s.issuerURL)
 		if err == nil {
-			s.current.Store(&keySet{keys: keys, fetchedAt: began})
+			s.current.Store(set)
 		}
 		return nil, err
 	})
@@ -95,12 +95,14 @@ func (s *signingKeys) refresh(ctx context.Context) error {
 	}
 }
 
-func fetchKeys(ctx context.Context, issuerURL string) ([]signingKey, error) {
+func fetchKeySet(ctx context.Context, issuerURL string) (*keySet, error) {
+	began := time.Now()
 	provider, err := oidc.NewProvider(ctx, issuerURL)
 	if err != nil {
 		return nil, err
 	}
 	var discovery struct {
+		Metadata
 		URL string `json:"jwks_uri"`
 	}
 	if err := provider.Claims(&discovery); err != nil {
@@ -123,7 +125,7 @@ func fetchKeys(ctx context.Context, issuerURL string) ([]signingKey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a key set: %w", discovery.URL, err)
 	}
-	return keys, nil
+	return &keySet{keys: keys, metadata: discovery.Metadata, fetchedAt: began}, nil
 }
 
 // parseKeySet skips the keys that it cannot use, as RFC 7517 asks, so that one of them locks nobody out.

@@ -5,6 +5,10 @@ auth:
   oidc:
     issuer: https://login.example.com
     audience: sessiond
+    clientId: sessiond-console
+    scopes: [openid, offline_access]
+    authParams:
+      audience: sessiond
   internalSecret:
     secretName: shared-secrets
   eventsTokenSecret:

@@ -98,6 +98,15 @@ admin-tls:
 - {{ printf "--oidc-issuer=%s" . | quote }}
 - {{ printf "--oidc-audience=%s" $v.auth.oidc.audience | quote }}
 {{- end }}
+{{- with $v.auth.oidc.clientId }}
+- {{ printf "--oidc-client-id=%s" . | quote }}
+{{- range $v.auth.oidc.scopes }}
+- {{ printf "--oidc-scopes=%s" . | quote }}
+{{- end }}
+{{- range $name, $value := $v.auth.oidc.authParams }}
+- {{ printf "--oidc-auth-params=%s=%s" $name (replace "," "\\," $value) | quote }}
+{{- end }}
+{{- end }}
 {{- if not $v.auth.enabled }}
 {{- $host := printf "%s.%s" $c.fullname $root.Release.Namespace }}
 - --allow-unauthenticated

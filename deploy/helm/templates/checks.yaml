@@ -8,6 +8,9 @@
 {{- if ne (empty $v.auth.oidc.issuer) (empty $v.auth.oidc.audience) -}}
   {{- fail "set both auth.oidc.issuer and auth.oidc.audience" -}}
 {{- end -}}
+{{- if and $v.auth.oidc.clientId (not $v.auth.oidc.issuer) -}}
+  {{- fail "auth.oidc.clientId needs auth.oidc.issuer" -}}
+{{- end -}}
 {{- if and $v.auth.oidc.issuer (not $v.auth.enabled) -}}
   {{- fail "auth.oidc needs auth.enabled=true" -}}
 {{- end -}}

@@ -605,6 +605,10 @@ spec:
             - --webhook-secret-file=/etc/sessiond/webhooks/webhook-secret
             - "--oidc-issuer=https://login.example.com"
             - "--oidc-audience=sessiond"
+            - "--oidc-client-id=sessiond-console"
+            - "--oidc-scopes=openid"
+            - "--oidc-scopes=offline_access"
+            - "--oidc-auth-params=audience=sessiond"
             - "--cors-origins=https://app.example.com"
             - "--cors-origins=https://admin.example.com"
             - "--log-format=json"

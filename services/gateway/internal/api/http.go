@@ -12,6 +12,7 @@ import (
 	"connectrpc.com/grpcreflect/v2"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/console"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
@@ -57,9 +58,14 @@ func (s *Server) mount(mux connecthttp.ServeMux) {
 	// {name} would not match a name that is a slash.
 	handleSessionRoute(mux, http.MethodPut, "files/{name...}", s.servePutFile)
 	handleSessionRoute(mux, http.MethodGet, "files/{name...}", s.serveGetFile)
-	mux.Handle("GET "+console.Prefix, console.Handler())
+	mux.Handle("GET "+console.Prefix, console.Handler(s.signIn))
 	mux.Handle("GET /console", http.HandlerFunc(console.Redirect))
 	mux.Handle("GET /{$}", http.HandlerFunc(console.Redirect))
+}
+
+// signIn is looked up at each call, since Routes mounts a Server that has no Gate.
+func (s *Server) signIn(ctx context.Context) (*auth.SignIn, error) {
+	return s.Gate.Authenticator.SignIn(ctx)
 }
 
 // handleSessionRoute serves a path below a session's.
