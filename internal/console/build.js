@@ -21,17 +21,25 @@ const { metafile, outputFiles } = await build({
   write: false,
 });
 
-function notice(directory) {
-  const { name, version, license } = JSON.parse(readFileSync(join(directory, "package.json"), "utf8"));
-  const texts = readdirSync(directory)
-    .filter((file) => /^(licen[cs]e|notice)/i.test(file))
-    .sort()
-    .map((file) => readFileSync(join(directory, file), "utf8").trim());
-  return [`${name} ${version}, under ${license}`, ...texts].join("\n\n");
+const read = (path) => readFileSync(path, "utf8");
+
+// Some libraries have no licence file, and carry their notices at the top of their modules.
+function notice([directory, modules]) {
+  const { name, version, license } = JSON.parse(read(join(directory, "package.json")));
+  const files = readdirSync(directory).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  const headers = modules.flatMap((path) => read(path).match(/^\/\/ Copyright.*\n(?:\/\/.*\n)*/) ?? []);
+  const texts = [
+    ...files.map((file) => read(join(directory, file))),
+    ...headers.map((text) => text.replace(/^\/\/ ?/gm, "")),
+  ];
+  return [`${name} ${version}, under ${license}`, ...new Set(texts.map((text) => text.trim()).sort())].join("\n\n");
 }
 
-const bundled = Object.keys(metafile.outputs["static/console.js"].inputs);
-const libraries = new Set(bundled.flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
+const libraries = new Map();
+for (const path of Object.keys(metafile.outputs["static/console.js"].inputs)) {
+  const directory = path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/)?.[0];
+  if (directory) libraries.set(directory, [...(libraries.get(directory) ?? []), path]);
+}
 
 rmSync("static", { recursive: true, force: true });
 mkdirSync("static");
