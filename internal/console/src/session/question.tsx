@@ -1,8 +1,137 @@
+import "./question.css";
+
 import type { JSX } from "preact";
-import type { Turn, Wait } from "sessiond";
+import { useMemo, useState } from "preact/hooks";
+import { Scope } from "sessiond";
 
+import { useConsole } from "../context.js";
+import { ActionButton } from "../ui/action-button.js";
 import { LongText } from "../ui/long-text.js";
+import { Pill } from "../ui/pill.js";
+import { Problem } from "../ui/problem.js";
+import { Ago } from "../ui/time.js";
+import { sendAnswer } from "./answer.js";
+import { type Asked, useDrafts } from "./drafts.js";
+import { fieldsOf, indented, isText, parse, show } from "./json.js";
+import { TextField } from "./text-field.js";
+import { deadlineOf } from "./turns.js";
+import { useAction } from "./use-action.js";
 
-export function Question({ wait }: { turn: Turn; wait: Wait }): JSX.Element {
-  return <LongText text={wait.question || wait.name} />;
+/** List these with `useQuestions`, so that one which is being answered stays when it has `closed`. */
+export function Question({ turn, wait, closed }: Asked & { closed?: boolean }): JSX.Element {
+  const { client, lacks, refresh } = useConsole();
+  const drafts = useDrafts();
+  const { busy, error, run } = useAction();
+  const [remember, setRemember] = useState(Scope.UNSPECIFIED);
+  const [sent, setSent] = useState(false);
+  const asked = { turn, wait };
+  const text = drafts.textFor(asked);
+  const typed = text.trim();
+  const name = wait?.name ?? "the suspended turn";
+  const deadline = wait && deadlineOf(turn, wait);
+  const refusal = lacks("caller") ?? (sent ? "Your answer has been sent." : undefined);
+
+  function send(answer: string): void {
+    if (refusal || busy || !answer) return;
+    drafts.keep(asked, text);
+    run(async () => {
+      await sendAnswer(client, asked, answer, remember);
+      setSent(true);
+      drafts.drop(asked);
+      refresh();
+    });
+  }
+
+  return (
+    <form
+      class="question"
+      data-closed={closed}
+      aria-label={wait ? `Question ${name}` : "Suspended turn"}
+      onSubmit={(event) => {
+        event.preventDefault();
+        send(typed);
+      }}
+    >
+      <div class="byline">
+        <span role="status">
+          {busy || sent ? (
+            <Pill state="running" label={sent ? "sent" : "sending…"} />
+          ) : closed ? (
+            <Pill state="closed" label="no longer open" />
+          ) : (
+            <Pill state="waiting" label="needs an answer" />
+          )}
+        </span>
+        {wait && <code class="clip">{wait.name}</code>}
+        {wait?.forOwner && <span>the owner may answer</span>}
+        {deadline && !closed && (
+          <span>
+            times out <Ago time={deadline} />
+          </span>
+        )}
+        {closed && (
+          <button type="button" class="link" onClick={() => drafts.drop(asked)}>
+            Dismiss
+          </button>
+        )}
+      </div>
+      {wait ? <QuestionText text={wait.question || wait.name} /> : <p>The turn is suspended. An answer resumes it.</p>}
+      <TextField
+        aria-label={`Answer to ${name}`}
+        placeholder={lacks("caller") ?? "An answer, or a reason to reject"}
+        readOnly={Boolean(refusal) || busy}
+        value={text}
+        onInput={(event) => drafts.keep(asked, event.currentTarget.value)}
+        // Were the field to go from under someone about to type, their keys would be taken for shortcuts.
+        onFocus={() => refusal || drafts.keep(asked, text)}
+        onBlur={() => text || busy || closed || drafts.drop(asked)}
+      />
+      <Problem error={error && `Your answer was not taken: ${(error as Error).message}`} />
+      <div class="choices">
+        <ActionButton
+          class="primary"
+          busy={busy}
+          refusal={refusal ?? (typed && "Approve sends only “yes”. Clear your text, or send it as the answer.")}
+          onClick={() => send("yes")}
+        >
+          Approve
+        </ActionButton>
+        <ActionButton class="danger" busy={busy} refusal={refusal} onClick={() => send(typed ? `no: ${typed}` : "no")}>
+          Reject
+        </ActionButton>
+        <ActionButton type="submit" busy={busy} refusal={refusal ?? (typed ? undefined : "Type an answer first.")}>
+          Send answer
+        </ActionButton>
+        {wait?.grant && (
+          <select
+            aria-label={`Remember for ${wait.grant}`}
+            value={remember}
+            onChange={(event) => setRemember(Number(event.currentTarget.value))}
+          >
+            <option value={Scope.UNSPECIFIED}>Only this time</option>
+            <option value={Scope.SESSION}>Remember for this session</option>
+            <option value={Scope.AGENT}>Remember for this agent</option>
+          </select>
+        )}
+      </div>
+    </form>
+  );
+}
+
+/** The frameworks' adapters ask about a tool's call with `{"tool", "arguments"}`. */
+export function QuestionText({ text }: { text: string }): JSX.Element {
+  const { tool, arguments: given, ...rest } = useMemo(() => fieldsOf(parse(text)), [text]);
+  // A question with more in it is shown whole, since whoever approves must see all of it.
+  if (!isText(tool) || given === undefined || Object.keys(rest).length > 0) {
+    const pretty = indented(text);
+    return <LongText text={pretty} code={pretty !== text} />;
+  }
+  return (
+    <div class="asked-call">
+      <p>
+        <span class="verb">Call</span> <strong>{tool}</strong>
+      </p>
+      <LongText text={show(given)} code />
+    </div>
+  );
 }

@@ -1,0 +1,48 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+
+import { LongText } from "../ui/long-text.js";
+import type { Part } from "./parts.js";
+
+const VERBS = { call: "Call", result: "Result", error: "Error", reasoning: "Reasoning", json: "JSON" };
+
+/** Nothing that a message points to is fetched. */
+export function PartList({ parts, whole }: { parts: readonly Part[]; whole?: boolean }): JSX.Element {
+  return (
+    <div class="parts">
+      {parts.map(({ kind, name, text }, i) => (
+        <div key={i} class="part" data-kind={kind}>
+          {kind === "text" || kind === "file" || (kind === "json" && !name) ? (
+            <LongText text={text} code={kind === "json"} whole={whole} />
+          ) : (
+            <Fold verb={VERBS[kind]} name={name} preview={text}>
+              <LongText text={text} code={kind !== "reasoning"} />
+            </Fold>
+          )}
+        </div>
+      ))}
+    </div>
+  );
+}
+
+interface FoldProps {
+  verb: string;
+  name?: string;
+  preview?: string;
+  children: ComponentChildren;
+}
+
+/** One line, whose content is drawn only once it is opened. */
+export function Fold({ verb, name, preview = "", children }: FoldProps): JSX.Element {
+  const [open, setOpen] = useState(false);
+  return (
+    <details class="fold" onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <span class="verb">{verb}</span>
+        {name && <strong class="clip">{name.slice(0, 300)}</strong>}
+        <span class="preview clip">{preview.slice(0, 300)}</span>
+      </summary>
+      {open && <div class="folded">{children}</div>}
+    </details>
+  );
+}

@@ -1,0 +1,51 @@
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { TranscriptEntry } from "sessiond";
+
+import { LongText } from "../../ui/long-text.js";
+import { Clock } from "../../ui/time.js";
+import { ForkDialog } from "../dialogs.js";
+import { PartList } from "../part-list.js";
+import { readInput, readMessage } from "../parts.js";
+
+export function Message({ entry, whole }: { entry: TranscriptEntry; whole?: boolean }): JSX.Element {
+  const [raw, setRaw] = useState(false);
+  const [forking, setForking] = useState(false);
+  const { role, parts } = useMemo(() => readMessage(entry.message), [entry.message]);
+  const content = useMemo(
+    () => <PartList parts={parts} whole={whole && role === "assistant"} />,
+    [parts, whole, role],
+  );
+  return (
+    <div class="message" data-role={role} data-seq={entry.seq}>
+      <div class="byline">
+        <span class="role clip">{role.slice(0, 100)}</span>
+        <span>#{entry.seq}</span>
+        <Clock time={entry.createdAt} />
+        <span class="message-actions">
+          <button class="link" aria-label={`Fork from message ${entry.seq}`} onClick={() => setForking(true)}>
+            Fork
+          </button>
+          <button class="link" aria-pressed={raw} title="The message as it is stored" onClick={() => setRaw(!raw)}>
+            Raw
+          </button>
+        </span>
+      </div>
+      {raw ? <LongText text={entry.message} code /> : content}
+      {forking && <ForkDialog throughSeq={entry.seq} onClose={() => setForking(false)} />}
+    </div>
+  );
+}
+
+/** Input that no message tells of. */
+export function Input({ text, role = "input" }: { text: string; role?: string }): JSX.Element {
+  const content = useMemo(() => <PartList parts={readInput(text)} />, [text]);
+  return (
+    <div class="message" data-role="user">
+      <div class="byline">
+        <span class="role">{role}</span>
+      </div>
+      {content}
+    </div>
+  );
+}
