@@ -65,6 +65,7 @@ const workers = WorkerService.method;
 const DELETE_ALLOWANCE_MS = 30_000;
 // A fork copies the session's files.
 const FORK_ALLOWANCE_MS = 120_000;
+const TRANSCRIPT_PAGE = 1000;
 
 /**
  * Calls one sessiond deployment. It retries through broken connections and restarts, and a retry never repeats an
@@ -152,9 +153,18 @@ export class Client {
   /** Yields the steps and ended waits of a turn's chain, in the order in which they were first stored. */
   listSteps(sessionId: string, turnId: string, { signal }: CallOptions = {}): AsyncGenerator<Step, void> {
     return paged(
-      (pageToken) => this.connection.call(turns.listSteps, { sessionId, turnId, pageToken }, { signal }),
+      (pageToken) => this.listStepsPage(sessionId, turnId, { pageToken, signal }),
       (page) => page.steps,
     );
+  }
+
+  /** One page of {@link listSteps}, for a reader who comes back to a journal that grows. */
+  listStepsPage(
+    sessionId: string,
+    turnId: string,
+    { signal, pageToken }: CallOptions & { pageToken?: string } = {},
+  ): Promise<{ steps: Step[]; nextPageToken: string }> {
+    return this.connection.call(turns.listSteps, { sessionId, turnId, pageToken }, { signal });
   }
 
   /** Yields the remembered answers of a session or of an agent. */
@@ -331,9 +341,13 @@ export class Client {
   /** Returns a session's messages as they were at one moment, oldest first. Each is JSON text, exactly as written. */
   async readTranscript(
     sessionId: string,
-    { signal, last, fromSeq, view }: TranscriptFilter = {},
+    { signal, last, fromSeq, throughSeq = Infinity, view }: TranscriptFilter = {},
   ): Promise<TranscriptEntry[]> {
-    return readTranscript(this.connection, { sessionId, last, fromSeq, view }, { signal });
+    const pageSize = Math.min(Math.max(throughSeq - (fromSeq || 1) + 1, 1), TRANSCRIPT_PAGE);
+    const request = { sessionId, last, fromSeq, view, pageSize };
+    return (await readTranscript(this.connection, request, { signal }, throughSeq)).filter(
+      ({ seq }) => seq <= throughSeq,
+    );
   }
 
   /** Yields sessions' records, with their `activity` and without their system prompt and state. */
@@ -388,10 +402,10 @@ export class Client {
   }
 
   /** Asks the session's holder to finish its running turn and then give the session up. It does not wait for that. */
-  async requestYield(sessionId: string, { force, signal }: YieldOptions = {}): Promise<void> {
+  async requestYield(sessionId: string, { force, ifFence, signal }: YieldOptions = {}): Promise<void> {
     // The fence is resolved once, so that a retry spares the next holder.
-    const { fence } = await this.getStatus(sessionId, { signal });
-    await this.connection.call(records.requestYield, { sessionId, force, ifFence: fence }, { signal });
+    ifFence ??= (await this.getStatus(sessionId, { signal })).fence;
+    await this.connection.call(records.requestYield, { sessionId, force, ifFence }, { signal });
   }
 
   /** Erases a session with its turns, events, values, files and tasks. A session that does not exist is no error. */

@@ -134,6 +134,8 @@ export interface TranscriptFilter extends CallOptions {
   last?: number;
   /** Only the messages from this position on. The first is 1. */
   fromSeq?: number;
+  /** Only the messages through this position. */
+  throughSeq?: number;
 }
 
 export interface RecordFilter extends CallOptions {
@@ -209,6 +211,8 @@ export interface FileContent {
 export interface YieldOptions extends CallOptions {
   /** Takes the session at once from a worker that hangs yet still renews. That worker's running turn cannot commit. */
   force?: boolean;
+  /** Does nothing unless this is still the status's `fence`. The default is the fence at the time of the call. */
+  ifFence?: bigint;
 }
 
 /** The party that owns a task. */

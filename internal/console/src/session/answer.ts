@@ -5,7 +5,12 @@ import type { Asked } from "./drafts.js";
 import { headingOf } from "./turns.js";
 
 /** Answers exactly what was asked. If that is no longer open, the error says what came first. */
-export async function sendAnswer(client: Client, { turn, wait }: Asked, answer: string, remember: Scope): Promise<void> {
+export async function sendAnswer(
+  client: Client,
+  { turn, wait }: Asked,
+  answer: string,
+  remember: Scope,
+): Promise<void> {
   const { sessionId, turnId } = turn;
   if (wait) {
     await client.answer(sessionId, turnId, wait.name, answer, { remember });

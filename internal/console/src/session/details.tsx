@@ -38,7 +38,8 @@ export function Details({ record, status }: { record: SessionRecord; status?: St
     "Budget for a turn": limits && (Object.values(limits).some(Boolean) ? limits : { Limits: "none" }),
     Record: {
       Messages: number(conversationLength(record)),
-      Compacted: record.compactedCount && `the first ${number(record.compactedCount)}, into ${number(record.summaryCount)}`,
+      Compacted:
+        record.compactedCount && `the first ${number(record.compactedCount)}, into ${number(record.summaryCount)}`,
       "Failed compactions": record.compactionFailureCount && number(record.compactionFailureCount),
       Files: record.fileBytes > 0 && count(record.fileBytes, "byte"),
       Version: number(record.version),

@@ -47,8 +47,8 @@ export function keyOf({ turn, wait }: Asked): string {
 
 export function useDrafts(): Drafts {
   const { client } = useConsole();
-  const drafts = byClient.get(client) ?? new Drafts();
-  byClient.set(client, drafts);
+  if (!byClient.has(client)) byClient.set(client, new Drafts());
+  const drafts = byClient.get(client)!;
   const [, redraw] = useState({});
   useLayoutEffect(() => {
     const listener = (): void => redraw({});

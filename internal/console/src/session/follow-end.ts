@@ -30,7 +30,8 @@ export function useFollowEnd(): Scroller {
     function onResize(): void {
       onScroll();
       if (now.following) view.scrollTop = view.scrollHeight;
-      else if (now.held?.element.isConnected) view.scrollTop += now.held.element.getBoundingClientRect().top - now.held.at;
+      else if (now.held?.element.isConnected)
+        view.scrollTop += now.held.element.getBoundingClientRect().top - now.held.at;
       now.top = view.scrollTop;
     }
     // What the reader has just unfolded must not scroll away.

@@ -56,7 +56,9 @@ function Open({ state, record }: { state: ConversationState; record: SessionReco
   const tab = useTab();
   const showEnd = useRef<() => void>(null);
   // It changes with the turns, and not with their output.
-  const version = state.exchanges.map(({ turn, waits }) => turn && [turn.turnId, turn.state, turn.attempt, waits.length]).join();
+  const version = state.exchanges
+    .map(({ turn, waits }) => turn && [turn.turnId, turn.state, turn.attempt, waits.length])
+    .join();
   // No event tells of a new holder or a renewed lease.
   const { value: status } = useRead((signal) => client.getStatus(record.sessionId, { signal }), {
     version,
@@ -70,7 +72,8 @@ function Open({ state, record }: { state: ConversationState; record: SessionReco
       <div class="connection" role="status">
         {state.connection === "reconnecting" && (
           <p>
-            <strong>Reconnecting…</strong> What is shown may be out of date. {state.error && sentence(state.error.message)}
+            <strong>Reconnecting…</strong> What is shown may be out of date.{" "}
+            {state.error && sentence(state.error.message)}
           </p>
         )}
       </div>
@@ -103,7 +106,9 @@ function Closed({ error, onFound }: { error?: SessiondError; onFound(): void }):
   return (
     <div class="center">
       <div class="empty">
-        <h1>{deleted ? "This session has been deleted" : missing ? "No session has this id" : "Cannot open this session"}</h1>
+        <h1>
+          {deleted ? "This session has been deleted" : missing ? "No session has this id" : "Cannot open this session"}
+        </h1>
         <p>{missing || !error ? sessionId : sentence(error.message)}</p>
         <a href={linkTo({ session: "", tab: "", turn: "" })}>All sessions</a>
       </div>

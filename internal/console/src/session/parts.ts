@@ -27,7 +27,9 @@ export function readMessage(stored: string): Said {
   if (value === undefined) return { role: "message", parts: [{ kind: "json", text: stored }] };
   const message = unwrap(fieldsOf(value));
   const { role } = message;
-  const parts = (isText(role) ? contentOf(message) : partsOf(value)).filter((part) => part.kind !== "text" || part.text);
+  const parts = (isText(role) ? contentOf(message) : partsOf(value)).filter(
+    (part) => part.kind !== "text" || part.text,
+  );
   if (!parts.length) parts.push({ kind: "json", text: show(value) });
 
   // Some forms give a tool's result the user's role.
@@ -59,7 +61,8 @@ function unwrap(value: Fields): Fields {
   // Claude Code
   if (isText(fieldsOf(message).role)) return fieldsOf(message);
   // Pydantic AI
-  if (kind === "request" || kind === "response") return { role: kind === "request" ? "user" : "assistant", parts: value.parts };
+  if (kind === "request" || kind === "response")
+    return { role: kind === "request" ? "user" : "assistant", parts: value.parts };
   // LangChain, which names the role in the type or in the class
   const name = value.lc ? listOf(value.id).at(-1) : type;
   const known = isText(name) && LANGCHAIN_ROLES.get(name.replace(/Message(Chunk)?$/, "").toLowerCase());
@@ -75,7 +78,9 @@ function contentOf(message: Fields): Part[] {
   const calls = content.some(({ kind }) => kind === "call") ? [] : each("tool_calls");
   return [
     ...content,
-    ...calls.map((call) => fieldsOf(call.function ?? call)).map((call) => toolCall(call.name, call.arguments ?? call.args)),
+    ...calls
+      .map((call) => fieldsOf(call.function ?? call))
+      .map((call) => toolCall(call.name, call.arguments ?? call.args)),
     ...each("toolUses").map((use) => toolCall(use.name, use.input)),
     ...each("toolResults").map((result) => toolResult(result.content, result.isError === true)),
     ...each("artifacts").map((artifact) => file("artifact", artifact.fileName)),
@@ -113,7 +118,11 @@ function partsOf(value: unknown): Part[] {
   }
   if (block.part_kind) return pydanticParts(block);
   if (isText(type) && isText(block.toolCallId)) return aiToolParts(type, block);
-  return [isText(block.text) ? { kind: "text", text: block.text } : { kind: "json", text: show(value), name: isText(type) ? type : undefined }];
+  return [
+    isText(block.text)
+      ? { kind: "text", text: block.text }
+      : { kind: "json", text: show(value), name: isText(type) ? type : undefined },
+  ];
 }
 
 function pydanticParts(part: Fields): Part[] {
@@ -138,7 +147,8 @@ function pydanticParts(part: Fields): Part[] {
 function aiToolParts(type: string, part: Fields): Part[] {
   const name = part.toolName ?? type.replace(/^tool-/, "");
   const call = toolCall(name, part.input);
-  if (part.state === "output-denied") return [call, toolResult(fieldsOf(part.approval).reason ?? "Not approved", true, name)];
+  if (part.state === "output-denied")
+    return [call, toolResult(fieldsOf(part.approval).reason ?? "Not approved", true, name)];
   if (part.state === "output-error") return [call, toolResult(part.errorText, true, name)];
   return "output" in part ? [call, toolResult(part.output, false, name)] : [call];
 }

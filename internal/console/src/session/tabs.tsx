@@ -46,6 +46,12 @@ export function Tabs({ selected }: { selected: Tab }): JSX.Element {
 }
 
 /** The attributes of a tab's scrolling panel. */
-export function panelOf(tab: Tab): { id: string; class: string; role: "tabpanel"; tabIndex: 0; "aria-labelledby": string } {
+export function panelOf(tab: Tab): {
+  id: string;
+  class: string;
+  role: "tabpanel";
+  tabIndex: 0;
+  "aria-labelledby": string;
+} {
   return { id: `panel-${tab}`, class: "session-panel", role: "tabpanel", tabIndex: 0, "aria-labelledby": `tab-${tab}` };
 }

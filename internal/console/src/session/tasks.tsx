@@ -28,7 +28,11 @@ export function Tasks(): JSX.Element {
       <ul class="tasks">
         {value?.items.map((task) => {
           const open = task.state === TaskState.PENDING || task.state === TaskState.RUNNING;
-          const times = { started: task.startedAt, heartbeat: open ? task.lastHeartbeatAt : undefined, ended: task.endedAt };
+          const times = {
+            started: task.startedAt,
+            heartbeat: open ? task.lastHeartbeatAt : undefined,
+            ended: task.endedAt,
+          };
           return (
             <li key={task.taskId}>
               <div class="line">
@@ -38,7 +42,14 @@ export function Tasks(): JSX.Element {
               {task.description && <LongText text={task.description} />}
               <div class="byline">
                 <code>{task.taskId}</code>
-                {Object.entries(times).map(([what, time]) => time && <span key={what}>{what} <Ago time={time} /></span>)}
+                {Object.entries(times).map(
+                  ([what, time]) =>
+                    time && (
+                      <span key={what}>
+                        {what} <Ago time={time} />
+                      </span>
+                    ),
+                )}
                 {open && <button onClick={() => setKilling(task.taskId)}>Kill</button>}
               </div>
             </li>

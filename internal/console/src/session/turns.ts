@@ -1,7 +1,16 @@
 // What a turn and its waits say, in words.
 
 import { durationMs, timestampMs } from "@bufbuild/protobuf/wkt";
-import { Activity, type ConversationState, Scope, type Turn, type TurnError, TurnState, type Wait, WaitState } from "sessiond";
+import {
+  Activity,
+  type ConversationState,
+  Scope,
+  type Turn,
+  type TurnError,
+  TurnState,
+  type Wait,
+  WaitState,
+} from "sessiond";
 
 import { count } from "../format.js";
 import { findTurn } from "./context.js";
@@ -30,7 +39,9 @@ export function stateOf(turn: Turn): string {
 /** The start of a turn's input, for a heading. */
 export function headingOf(turn: Turn): string {
   const text = readInput(turn.input).map((part) => part.text.slice(0, 300));
-  return text.join(" ").trim() || (turn.expired ? "(input and answer expired)" : turn.resumes ? "(resumed)" : "(no input)");
+  return (
+    text.join(" ").trim() || (turn.expired ? "(input and answer expired)" : turn.resumes ? "(resumed)" : "(no input)")
+  );
 }
 
 /** "by ada on behalf of grace", or nothing if the server has no authentication. */

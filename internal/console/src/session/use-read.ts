@@ -12,7 +12,10 @@ interface Options<T> {
 }
 
 /** Reads something, one read at a time, and keeps the last value through a failure. A hidden page does not read again. */
-export function useRead<T>(read: (signal: AbortSignal) => Promise<T>, options: Options<T>): { value?: T; error?: unknown } {
+export function useRead<T>(
+  read: (signal: AbortSignal) => Promise<T>,
+  options: Options<T>,
+): { value?: T; error?: unknown } {
   const [outcome, setOutcome] = useState<{ value?: T; error?: unknown }>({});
   const latest = useRef({ read, options, wake: (): void => {} });
   useLayoutEffect(() => void Object.assign(latest.current, { read, options }));

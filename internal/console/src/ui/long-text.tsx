@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { JSX, TargetedClipboardEvent } from "preact";
 import { useState } from "preact/hooks";
 
 import "./long-text.css";
@@ -19,12 +19,18 @@ export function LongText({ text, code, whole }: Props): JSX.Element {
   const [open, setOpen] = useState(false);
   const classes = code ? "text code" : "text";
   if (whole || text.length <= CLIP_AT) {
-    return <div class={classes} onCopy={copyExactly}>{blocksOf(text)}</div>;
+    return (
+      <div class={classes} onCopy={copyExactly}>
+        {blocksOf(text)}
+      </div>
+    );
   }
   return (
     <div class="long-text">
       {open ? (
-        <div class={`${classes} boxed`} role="group" aria-label="The whole text" tabIndex={0} onCopy={copyExactly}>{blocksOf(text)}</div>
+        <div class={`${classes} boxed`} role="group" aria-label="The whole text" tabIndex={0} onCopy={copyExactly}>
+          {blocksOf(text)}
+        </div>
       ) : (
         <div class={`${classes} clipped`}>{text.slice(0, CLIP_AT)}</div>
       )}
@@ -38,10 +44,14 @@ export function LongText({ text, code, whole }: Props): JSX.Element {
 /** Text that is added at the end changes only the last block. */
 function blocksOf(text: string): JSX.Element[] {
   const blocks: JSX.Element[] = [];
-  for (let from = 0; from < text.length; ) {
+  for (let from = 0; from < text.length;) {
     const rest = text.slice(from, from + BLOCK);
     const block = rest.length < BLOCK ? rest : rest.slice(0, cutIn(rest));
-    blocks.push(<div key={from} class={rest.length < BLOCK ? undefined : "block"}>{block}</div>);
+    blocks.push(
+      <div key={from} class={rest.length < BLOCK ? undefined : "block"}>
+        {block}
+      </div>,
+    );
     from += block.length;
   }
   return blocks;
@@ -54,7 +64,7 @@ function cutIn(text: string): number {
 }
 
 /** The browser would add a line break between two blocks. */
-function copyExactly(event: JSX.TargetedClipboardEvent<HTMLElement>): void {
+function copyExactly(event: TargetedClipboardEvent<HTMLElement>): void {
   const range = getSelection()!.getRangeAt(0);
   if (!event.currentTarget.contains(range.commonAncestorContainer)) return;
   event.clipboardData!.setData("text/plain", range.toString());

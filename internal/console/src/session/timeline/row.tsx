@@ -45,7 +45,13 @@ export function Row({ axis, span, kind, name, note, more, children }: Props): JS
   return (
     <li>
       {more ? (
-        <button class="span" data-kind={kind} data-state={span.state} aria-expanded={open} onClick={() => setOpen(!open)}>
+        <button
+          class="span"
+          data-kind={kind}
+          data-state={span.state}
+          aria-expanded={open}
+          onClick={() => setOpen(!open)}
+        >
           {cells}
         </button>
       ) : (

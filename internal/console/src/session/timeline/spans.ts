@@ -63,7 +63,15 @@ function workIn({ from, to, state, steps }: AttemptSpan): Interval {
 function spansOf(turn: Turn, steps: Step[], now: number): TurnSpans {
   const timeOr = (time: Timestamp | undefined): number => (time ? msOf(time) : now);
   const attempts = turn.earlierAttempts.map(({ number, holder, reason, startedAt, endedAt }): AttemptSpan => {
-    return { number, holder, reason, state: reason.toLowerCase(), from: timeOr(startedAt), to: timeOr(endedAt), steps: [] };
+    return {
+      number,
+      holder,
+      reason,
+      state: reason.toLowerCase(),
+      from: timeOr(startedAt),
+      to: timeOr(endedAt),
+      steps: [],
+    };
   });
   if (turn.startedAt && turn.state !== TurnState.QUEUED && msOf(turn.startedAt) > (attempts.at(-1)?.from ?? 0)) {
     const state = TurnState[turn.state].toLowerCase();

@@ -17,7 +17,9 @@ export const STEPS_AT_ONCE = 50;
 export function usageText(usage: Step["usage"]): string {
   if (!usage) return "";
   const tokens = `${count(usage.totalTokens, "token")} (${number(usage.promptTokens)} prompt, ${number(usage.completionTokens)} completion)`;
-  return [usage.totalTokens && tokens, usage.iterations && count(usage.iterations, "iteration")].filter(Boolean).join(", ");
+  return [usage.totalTokens && tokens, usage.iterations && count(usage.iterations, "iteration")]
+    .filter(Boolean)
+    .join(", ");
 }
 
 /** An attempt's steps, a page at a time. */
@@ -33,13 +35,16 @@ export function Steps({ axis, steps }: { axis: Axis; steps: StepSpan[] }): JSX.E
       {last > 0 && (
         <div class="byline pager" role="group" aria-label="Pages of steps">
           <span role="status">
-            Steps {number(page * STEPS_AT_ONCE + 1)}–{number(page * STEPS_AT_ONCE + shown.length)} of {number(steps.length)}
+            Steps {number(page * STEPS_AT_ONCE + 1)}–{number(page * STEPS_AT_ONCE + shown.length)} of{" "}
+            {number(steps.length)}
           </span>
           {Object.entries(moves).map(([label, to]) => (
             <ActionButton
               key={label}
               class="link"
-              refusal={Math.max(Math.min(to, last), 0) === page ? `This is the ${page ? "last" : "first"} page.` : undefined}
+              refusal={
+                Math.max(Math.min(to, last), 0) === page ? `This is the ${page ? "last" : "first"} page.` : undefined
+              }
               onClick={() => setWanted(to)}
             >
               {label}
@@ -72,5 +77,14 @@ function StepRow({ axis, span }: { axis: Axis; span: StepSpan }): JSX.Element {
       }}
     />
   );
-  return <Row axis={axis} span={span} kind="step" name={name} note={error ? errorText(error) : tokensOf([span.step])} more={more} />;
+  return (
+    <Row
+      axis={axis}
+      span={span}
+      kind="step"
+      name={name}
+      note={error ? errorText(error) : tokensOf([span.step])}
+      more={more}
+    />
+  );
 }

@@ -90,13 +90,27 @@ function Ruler({ axis }: { axis: Axis }): JSX.Element {
   );
 }
 
-function TurnRows({ axis, spans, wanted }: { axis: Axis; spans: TurnSpans; wanted(step: StepSpan): boolean }): JSX.Element {
+function TurnRows({
+  axis,
+  spans,
+  wanted,
+}: {
+  axis: Axis;
+  spans: TurnSpans;
+  wanted(step: StepSpan): boolean;
+}): JSX.Element {
   const { turn, attempts, queued, waits } = spans;
-  const left = turn.joined ? "taken by the running turn" : turn.state === TurnState.QUEUED ? "still queued" : "cancelled";
+  const left = turn.joined
+    ? "taken by the running turn"
+    : turn.state === TurnState.QUEUED
+      ? "still queued"
+      : "cancelled";
   return (
     <ol>
       {attempts.flatMap((attempt) => [
-        attempt.queued && <Row key={`queue ${attempt.from}`} axis={axis} span={attempt.queued} kind="queue" name="In the queue" />,
+        attempt.queued && (
+          <Row key={`queue ${attempt.from}`} axis={axis} span={attempt.queued} kind="queue" name="In the queue" />
+        ),
         <AttemptRow key={attempt.from} axis={axis} turn={turn} span={attempt} steps={attempt.steps.filter(wanted)} />,
       ])}
       {queued && <Row axis={axis} span={queued} kind="queue" name="In the queue" note={left} />}
@@ -130,9 +144,20 @@ function AttemptRow({ axis, turn, span, steps }: RowProps<AttemptSpan> & { steps
       }}
     />
   );
-  const summary = [holder && `on ${holder}`, span.steps.length > 0 && count(span.steps.length, "step"), latest && tokensOf([latest])];
+  const summary = [
+    holder && `on ${holder}`,
+    span.steps.length > 0 && count(span.steps.length, "step"),
+    latest && tokensOf([latest]),
+  ];
   return (
-    <Row axis={axis} span={span} kind="attempt" name={`Attempt ${span.number}`} note={error || summary.filter(Boolean).join(" · ")} more={more}>
+    <Row
+      axis={axis}
+      span={span}
+      kind="attempt"
+      name={`Attempt ${span.number}`}
+      note={error || summary.filter(Boolean).join(" · ")}
+      more={more}
+    >
       <Steps axis={axis} steps={steps} />
     </Row>
   );

@@ -17,7 +17,15 @@ import { errorText, headingOf, isForPerson, isOpen, stateOf, tokensOf } from "..
 import type { Chain } from "./chain.js";
 import { Timeline, useChain } from "./timeline.js";
 
-export function TurnPage({ turnId, state, version }: { turnId: string; state: ConversationState; version: string }): JSX.Element {
+export function TurnPage({
+  turnId,
+  state,
+  version,
+}: {
+  turnId: string;
+  state: ConversationState;
+  version: string;
+}): JSX.Element {
   const { sessionId } = useSession();
   const { value: chain, error } = useChain(sessionId, turnId, version);
   const back = useRef<HTMLAnchorElement>(null);
@@ -34,7 +42,10 @@ export function TurnPage({ turnId, state, version }: { turnId: string; state: Co
       <Problem error={error} />
       {chain && (
         <>
-          <Summary chain={chain} retryable={state.exchanges.some((each) => each.retryable && each.turn?.turnId === last?.turnId)} />
+          <Summary
+            chain={chain}
+            retryable={state.exchanges.some((each) => each.retryable && each.turn?.turnId === last?.turnId)}
+          />
           <Timeline chain={chain} />
         </>
       )}
@@ -49,7 +60,9 @@ function Summary({ chain, retryable }: { chain: Chain; retryable: boolean }): JS
   const partial = last.partial.join("");
   const figures = {
     Submitted: <Clock time={first.createdAt} />,
-    [settled ? "Took" : "So far"]: duration((settled ? timestampMs(last.endedAt!) : readAt) - timestampMs(first.createdAt!)),
+    [settled ? "Took" : "So far"]: duration(
+      (settled ? timestampMs(last.endedAt!) : readAt) - timestampMs(first.createdAt!),
+    ),
     Attempts: number(turns.reduce((sum, turn) => sum + turn.attempt, 0)),
     Steps: `${number(steps.filter((step) => !step.wait).length)}${inDoubt ? `, ${number(inDoubt)} in doubt` : ""}`,
     Usage: tokensOf(turns),
@@ -62,7 +75,9 @@ function Summary({ chain, retryable }: { chain: Chain; retryable: boolean }): JS
         <Pill state={stateOf(last)} />
         {last.state === TurnState.QUEUED && <Cancel key={last.turnId} chain={turns} />}
         {retryable && <Retry key={last.turnId} turn={last} />}
-        {last.waits.some((wait) => isOpen(wait) && isForPerson(wait)) && <a href={sessionLink(last.sessionId)}>Answer</a>}
+        {last.waits.some((wait) => isOpen(wait) && isForPerson(wait)) && (
+          <a href={sessionLink(last.sessionId)}>Answer</a>
+        )}
       </div>
       <div class="figures">
         <Facts of={figures} />

@@ -39,7 +39,9 @@ function TurnList({ version }: { version: string }): JSX.Element {
     <div class="turn-page">
       <Problem error={error} />
       <ol class="turn-list" aria-label="Turns, newest first">
-        {value?.items.map((turn) => <TurnItem key={turn.turnId} turn={turn} />)}
+        {value?.items.map((turn) => (
+          <TurnItem key={turn.turnId} turn={turn} />
+        ))}
       </ol>
       {value?.items.length === 0 && (
         <div class="empty">

@@ -31,7 +31,8 @@ function Drawn({ exchange }: { exchange: Exchange }): JSX.Element {
       {messages.map((entry) => (
         <Message key={entry.id} entry={entry} whole={streamed.current} />
       ))}
-      {!(succeeded && messages.length) && joined.map((each) => <Input key={each.turnId} text={each.input} role="steering" />)}
+      {!(succeeded && messages.length) &&
+        joined.map((each) => <Input key={each.turnId} text={each.input} role="steering" />)}
       {turns.flatMap((each) =>
         each.waits.map((wait) => <WaitNote key={`${each.turnId} ${wait.name}`} turn={each} wait={wait} />),
       )}
@@ -76,7 +77,8 @@ function WaitNote({ turn, wait }: { turn: Turn; wait: Wait }): JSX.Element | nul
   if (call) {
     return (
       <p class="wait-note">
-        {ending ? "The sub-agent" : "Waiting for the sub-agent"} <a href={sessionLink(call.sessionId)}>{call.agent}</a> {ending}
+        {ending ? "The sub-agent" : "Waiting for the sub-agent"} <a href={sessionLink(call.sessionId)}>{call.agent}</a>{" "}
+        {ending}
       </p>
     );
   }

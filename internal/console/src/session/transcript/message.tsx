@@ -12,10 +12,7 @@ export function Message({ entry, whole }: { entry: TranscriptEntry; whole?: bool
   const [raw, setRaw] = useState(false);
   const [forking, setForking] = useState(false);
   const { role, parts } = useMemo(() => readMessage(entry.message), [entry.message]);
-  const content = useMemo(
-    () => <PartList parts={parts} whole={whole && role === "assistant"} />,
-    [parts, whole, role],
-  );
+  const content = useMemo(() => <PartList parts={parts} whole={whole && role === "assistant"} />, [parts, whole, role]);
   return (
     <div class="message" data-role={role} data-seq={entry.seq}>
       <div class="byline">

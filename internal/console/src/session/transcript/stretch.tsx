@@ -14,13 +14,16 @@ export function Stretch({ from, version }: { from: number; version: bigint }): J
   const { client } = useConsole();
   const { sessionId } = useSession();
   const { value: entries, error } = useRead(
-    (signal) => client.readTranscript(sessionId, { view: View.ALL, fromSeq: from, throughSeq: from + STRETCH - 1, signal }),
+    (signal) =>
+      client.readTranscript(sessionId, { view: View.ALL, fromSeq: from, throughSeq: from + STRETCH - 1, signal }),
     { version: `${from} ${version}` },
   );
   return (
     <div class="exchange">
       <Problem error={error} />
-      {entries?.map((entry) => <Message key={entry.id} entry={entry} />)}
+      {entries?.map((entry) => (
+        <Message key={entry.id} entry={entry} />
+      ))}
     </div>
   );
 }

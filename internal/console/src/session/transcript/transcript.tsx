@@ -92,7 +92,11 @@ function Latest({ state, record, status }: Pick<Props, "state" | "record" | "sta
           <p>Send one to start a turn.</p>
         </div>
       )}
-      <QueueBar queued={queued} unattended={activity === Activity.QUEUED && status?.holder === ""} agent={record.agent} />
+      <QueueBar
+        queued={queued}
+        unattended={activity === Activity.QUEUED && status?.holder === ""}
+        agent={record.agent}
+      />
       {questions.map(({ key, ...asked }) => (
         <Question key={key} {...asked} />
       ))}
@@ -130,7 +134,9 @@ function Places({ from, total, show, showEnd }: PlacesProps): JSX.Element {
       }}
     >
       <span class="muted">
-        {from ? `${number(from)}–${number(Math.min(from + STRETCH - 1, total))} of ${number(total)}` : count(total, "message")}
+        {from
+          ? `${number(from)}–${number(Math.min(from + STRETCH - 1, total))} of ${number(total)}`
+          : count(total, "message")}
       </span>
       {from && (
         <>
