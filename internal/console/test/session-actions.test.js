@@ -25,7 +25,12 @@ test("twelve queued turns are all seen, and each can be cancelled", async (t) =>
   await running.complete([], { outcome: "TURN_STATE_INTERRUPTED" });
   await page.locator(".queue-bar").waitFor({ state: "hidden" });
 
-  await rpc("TurnService/Submit", { sessionId: "s", agent: "support", input: "tomorrow", notBefore: new Date(Date.now() + 86_400_000) });
+  await rpc("TurnService/Submit", {
+    sessionId: "s",
+    agent: "support",
+    input: "tomorrow",
+    notBefore: new Date(Date.now() + 86_400_000),
+  });
   await sees(page, ".exchange[data-state=queued]", "not before");
   await fact(page, "Scheduled", "1 turn");
   await sees(page, ".session-title .pill", "idle");
@@ -96,8 +101,12 @@ test("a session is renamed, and forked whole or from a message", async (t) => {
 test("the keyboard alone sends, answers, opens every tab, kills a task and forces a yield", async (t) => {
   const { hold, rpc, token } = shared.tenant();
   const held = await hold("s");
-  await (await held.begin("first")).complete([], { answer: "one", usage: { promptTokens: 1200, completionTokens: 34 }, state: "step 2" });
-  await rpc("TaskService/PutTask", { task: { taskId: "k", sessionId: "s", name: "fares", state: "TASK_STATE_RUNNING" } });
+  await (
+    await held.begin("first")
+  ).complete([], { answer: "one", usage: { promptTokens: 1200, completionTokens: 34 }, state: "step 2" });
+  await rpc("TaskService/PutTask", {
+    task: { taskId: "k", sessionId: "s", name: "fares", state: "TASK_STATE_RUNNING" },
+  });
   const page = await shared.open(t, { token, hash: at("s") });
   const { keyboard } = page;
   const activate = async (locator) => {
@@ -148,13 +157,23 @@ test("on a dark phone nothing overflows, and a tap tells why an action is not al
   await suspend(turn, { name: id, question: id, grant: id });
   const token = shared.server.key(name, "worker");
   const page = await shared.open(t, { token, hash: at(id), ...PHONE, colorScheme: "dark" });
-  for (const [action, role] of [["Approve", "caller"], ["Interrupt", "caller"], ["Send", "caller"], ["Delete", "admin"]]) {
+  for (const [action, role] of [
+    ["Approve", "caller"],
+    ["Interrupt", "caller"],
+    ["Send", "caller"],
+    ["Delete", "admin"],
+  ]) {
     await button(page, action).tap({ force: true });
     await sees(page, "[role=tooltip]", `the ${role} role`);
   }
   assert.equal(await page.getByRole("dialog").count(), 0);
   await assertFits(page);
-  for (const [tab, content] of [["Transcript", ".question"], ["Details", "dd"], ["Events", ".events li"], ["Turns", ".turn-list a"]]) {
+  for (const [tab, content] of [
+    ["Transcript", ".question"],
+    ["Details", "dd"],
+    ["Events", ".events li"],
+    ["Turns", ".turn-list a"],
+  ]) {
     await openTab(page, tab);
     await sees(page, content);
     await assertFits(page);

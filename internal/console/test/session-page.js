@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 
 export const at = (session, more) => `#${new URLSearchParams({ session, ...more })}`;
 
-export const sees = (scope, selector, hasText) => scope.locator(selector, { hasText }).filter({ visible: true }).first().waitFor();
+export const sees = (scope, selector, hasText) =>
+  scope.locator(selector, { hasText }).filter({ visible: true }).first().waitFor();
 
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 
@@ -17,7 +18,8 @@ export const suspend = (turn, ...waits) => turn.complete([], { outcome: "TURN_ST
 
 // Waits until the elements' texts are exactly these.
 export function lists(page, selector, texts) {
-  const shown = ([selector, want]) => JSON.stringify([...document.querySelectorAll(selector)].map((node) => node.textContent)) === want;
+  const shown = ([selector, want]) =>
+    JSON.stringify([...document.querySelectorAll(selector)].map((node) => node.textContent)) === want;
   return page
     .waitForFunction(shown, [selector, JSON.stringify(texts)])
     .catch(async () => assert.deepEqual(await page.locator(selector).allTextContents(), texts));
@@ -28,7 +30,8 @@ export async function send(page, text) {
   await page.keyboard.press("Enter");
 }
 
-export const painted = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+export const painted = (page) =>
+  page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
 
 export async function assertFits(page) {
   const overflowing = () =>

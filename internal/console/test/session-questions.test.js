@@ -5,7 +5,8 @@ import { at, button, lists, press, sees, send, suspend } from "./session-page.js
 
 const shared = useConsole();
 
-const resumeWith = (rpc, turn, input) => rpc("TurnService/Submit", { sessionId: "s", agent: "support", input, resumes: turn.turnId });
+const resumeWith = (rpc, turn, input) =>
+  rpc("TurnService/Submit", { sessionId: "s", agent: "support", input, resumes: turn.turnId });
 const answersOf = (turn) => turn.answers.map(({ answer }) => answer);
 
 test("an answer that is typed while another answers is refused with who that was, and is kept", async (t) => {
@@ -30,7 +31,13 @@ test("an answer that is typed while another answers is refused with who that was
   assert.equal(await small.getByRole("textbox").inputValue(), "yes");
   assert.equal(await large.getByRole("textbox").inputValue(), "");
   const { turns } = await rpc("TurnService/ListTurns", { sessionId: "s" });
-  assert.deepEqual(turns.map(({ waits }) => [waits[0].state, waits[0].answer]), [["WAIT_STATE_ANSWERED", "no"], ["WAIT_STATE_OPEN", undefined]]);
+  assert.deepEqual(
+    turns.map(({ waits }) => [waits[0].state, waits[0].answer]),
+    [
+      ["WAIT_STATE_ANSWERED", "no"],
+      ["WAIT_STATE_OPEN", undefined],
+    ],
+  );
   await assertAccessible(page);
   await press(small, "Dismiss");
   await lists(page, ".question .text", ["Refund 2000?"]);
@@ -90,7 +97,11 @@ test("a tool's call is approved and remembered, other waits are told, and new in
   const { hold, rpc, token } = shared.tenant();
   const held = await hold("s");
   const question = '{"tool":"refund","arguments":{"order":9007199254740993}}';
-  await suspend(await held.begin("refund"), { name: "approve", question, grant: "tool:refund", timeout: "36000s" }, { name: "reason" });
+  await suspend(
+    await held.begin("refund"),
+    { name: "approve", question, grant: "tool:refund", timeout: "36000s" },
+    { name: "reason" },
+  );
   const page = await shared.open(t, { token, hash: at("s") });
   const call = page.getByRole("form", { name: "Question approve" });
   await lists(page, ".asked-call :is(strong, .text)", ["refund", '{\n  "order": 9007199254740993\n}']);

@@ -6,7 +6,12 @@ import { at, button, fact, lists, openTab, painted, press, sees } from "./sessio
 const shared = useConsole();
 
 const range = (from, to) => Array.from({ length: to - from + 1 }, (_, i) => from + i);
-const showsSeqs = (page, from, to) => lists(page, ".message[data-seq] > .byline > :nth-child(2)", range(from, to).map((seq) => `#${seq}`));
+const showsSeqs = (page, from, to) =>
+  lists(
+    page,
+    ".message[data-seq] > .byline > :nth-child(2)",
+    range(from, to).map((seq) => `#${seq}`),
+  );
 const topOf = (locator) => locator.evaluate((node) => Math.round(node.getBoundingClientRect().top));
 const isInView = (locator) =>
   locator.evaluate((node) => {
@@ -17,20 +22,88 @@ const isInView = (locator) =>
 test("roles, texts and tool calls are found in every framework's messages", async (t) => {
   const forms = [
     [said("USER", "Where?"), "user", "text Where?"],
-    [{ role: "ASSISTANT", content: [], toolUses: [{ id: "1", name: "native", input: {} }] }, "assistant", "call Callnative{}"],
+    [
+      { role: "ASSISTANT", content: [], toolUses: [{ id: "1", name: "native", input: {} }] },
+      "assistant",
+      "call Callnative{}",
+    ],
     [{ role: "TOOL", toolResults: [{ toolUseId: "1", content: "none", isError: true }] }, "tool", "error Errornone"],
-    [{ role: "assistant", content: null, tool_calls: [{ type: "function", function: { name: "chat", arguments: "{cut" } }] }, "assistant", "call Callchat{cut"],
+    [
+      {
+        role: "assistant",
+        content: null,
+        tool_calls: [{ type: "function", function: { name: "chat", arguments: "{cut" } }],
+      },
+      "assistant",
+      "call Callchat{cut",
+    ],
     [{ role: "tool", tool_call_id: "2", content: "done" }, "tool", "result Resultdone"],
     [{ type: "function_call", call_id: "3", name: "item", arguments: "{}" }, "assistant", "call Callitem{}"],
     [{ type: "function_call_result", callId: "3", output: { type: "text", text: "ok" } }, "tool", "result Resultok"],
-    [{ type: "assistant", message: { role: "assistant", content: [{ type: "thinking", thinking: "hm" }, { type: "tool_use", name: "Read", input: {} }] } }, "assistant", "reasoning Reasoninghm", "call CallRead{}"],
-    [{ type: "user", message: { role: "user", content: [{ type: "tool_result", content: "file" }] } }, "tool", "result Resultfile"],
-    [{ id: "a", role: "assistant", parts: [{ type: "step-start" }, { type: "tool-find", toolCallId: "c", state: "output-available", input: {}, output: "here" }, { type: "text", text: "Found." }] }, "assistant", "call Callfind{}", "result Resultfindhere", "text Found."],
+    [
+      {
+        type: "assistant",
+        message: {
+          role: "assistant",
+          content: [
+            { type: "thinking", thinking: "hm" },
+            { type: "tool_use", name: "Read", input: {} },
+          ],
+        },
+      },
+      "assistant",
+      "reasoning Reasoninghm",
+      "call CallRead{}",
+    ],
+    [
+      { type: "user", message: { role: "user", content: [{ type: "tool_result", content: "file" }] } },
+      "tool",
+      "result Resultfile",
+    ],
+    [
+      {
+        id: "a",
+        role: "assistant",
+        parts: [
+          { type: "step-start" },
+          { type: "tool-find", toolCallId: "c", state: "output-available", input: {}, output: "here" },
+          { type: "text", text: "Found." },
+        ],
+      },
+      "assistant",
+      "call Callfind{}",
+      "result Resultfindhere",
+      "text Found.",
+    ],
     [{ kind: "request", parts: [{ part_kind: "user-prompt", content: "hi" }] }, "user", "text hi"],
-    [{ kind: "response", parts: [{ part_kind: "text", content: "So." }, { part_kind: "tool-call", tool_name: "f", args: {} }] }, "assistant", "text So.", "call Callf{}"],
-    [{ kind: "request", parts: [{ part_kind: "tool-return", tool_name: "f", content: "r", outcome: "success" }] }, "tool", "result Resultfr"],
+    [
+      {
+        kind: "response",
+        parts: [
+          { part_kind: "text", content: "So." },
+          { part_kind: "tool-call", tool_name: "f", args: {} },
+        ],
+      },
+      "assistant",
+      "text So.",
+      "call Callf{}",
+    ],
+    [
+      { kind: "request", parts: [{ part_kind: "tool-return", tool_name: "f", content: "r", outcome: "success" }] },
+      "tool",
+      "result Resultfr",
+    ],
     [{ type: "human", data: { content: "chain" } }, "user", "text chain"],
-    [{ lc: 1, type: "constructor", id: ["langchain_core", "messages", "AIMessage"], kwargs: { content: "", tool_calls: [{ name: "g", args: {} }] } }, "assistant", "call Callg{}"],
+    [
+      {
+        lc: 1,
+        type: "constructor",
+        id: ["langchain_core", "messages", "AIMessage"],
+        kwargs: { content: "", tool_calls: [{ name: "g", args: {} }] },
+      },
+      "assistant",
+      "call Callg{}",
+    ],
     ['{ "own" : 1.10 }', "message", 'json {\n  "own": 1.10\n}'],
     ["null", "message", "json null"],
     [{ role: "constructor", content: [null, 7] }, "constructor", "json null", "json 7"],
@@ -40,16 +113,29 @@ test("roles, texts and tool calls are found in every framework's messages", asyn
   await held.append([...forms.map(([message]) => message), "[".repeat(1000) + "]".repeat(1000)]);
   const page = await shared.open(t, { token, hash: at("s") });
   await showsSeqs(page, 1, forms.length + 1);
-  const shown = await page.locator(".message").evaluateAll((nodes) =>
-    nodes.map((node) => [node.dataset.role, ...[...node.querySelectorAll(".part")].map((part) => `${part.dataset.kind} ${part.textContent}`)]),
+  const shown = await page
+    .locator(".message")
+    .evaluateAll((nodes) =>
+      nodes.map((node) => [
+        node.dataset.role,
+        ...[...node.querySelectorAll(".part")].map((part) => `${part.dataset.kind} ${part.textContent}`),
+      ]),
+    );
+  assert.deepEqual(
+    shown.slice(0, -1),
+    forms.map(([, ...expected]) => expected),
   );
-  assert.deepEqual(shown.slice(0, -1), forms.map(([, ...expected]) => expected));
   await press(page.locator("[data-seq='16']"), "Raw");
   await lists(page, "[data-seq='16'] .text", ['{ "own" : 1.10 }']);
   await assertAccessible(page);
 
   const turn = await held.begin(JSON.stringify({ role: "user", parts: [{ type: "text", text: "Ask" }] }));
-  const chunks = [{ type: "start" }, { type: "text-delta", delta: "Let me " }, { type: "text-delta", delta: "see." }, { type: "tool-input-available", toolName: "find", input: {} }];
+  const chunks = [
+    { type: "start" },
+    { type: "text-delta", delta: "Let me " },
+    { type: "text-delta", delta: "see." },
+    { type: "tool-input-available", toolName: "find", input: {} },
+  ];
   await turn.emit(...chunks.map((chunk) => JSON.stringify(chunk)));
   await lists(page, "[data-state=running] .part", ["Ask", "Let me see.", "Callfind{}"]);
 });
@@ -167,11 +253,23 @@ test("Show all on a megabyte without a space lays out only what is near the view
     );
   await painted(page);
   const atStart = await laidOut();
-  assert.ok(atStart[0].startsWith("a😀") && atStart.join("").length < 50_000, `${atStart.join("").length} are laid out`);
-  assert.ok(await box.evaluate((node, text) => node.textContent === text && [...node.children].every((block) => block.textContent.isWellFormed()), text));
+  assert.ok(
+    atStart[0].startsWith("a😀") && atStart.join("").length < 50_000,
+    `${atStart.join("").length} are laid out`,
+  );
+  assert.ok(
+    await box.evaluate(
+      (node, text) =>
+        node.textContent === text && [...node.children].every((block) => block.textContent.isWellFormed()),
+      text,
+    ),
+  );
 
   await box.press("End");
-  await page.waitForFunction((node) => node.scrollHeight - node.scrollTop - node.clientHeight < 2, await box.elementHandle());
+  await page.waitForFunction(
+    (node) => node.scrollHeight - node.scrollTop - node.clientHeight < 2,
+    await box.elementHandle(),
+  );
   assert.ok((await laidOut()).join("").length < 50_000);
 
   const copied = await box.evaluate((node) => {
@@ -193,24 +291,47 @@ test("users' text stays text, and nothing that it names is fetched", async (t) =
   await turn.emit(markup);
   await held.call("EndStep", { turnId: turn.turnId, name: markup, error: { message: markup } });
   const image = { type: "image", source: "url", url: `${shared.server.url}/fetched` };
-  await turn.complete([said(markup, markup), { role: "ASSISTANT", content: [image], toolUses: [{ name: markup, input: {} }] }], {
-    outcome: "TURN_STATE_SUSPENDED",
-    waits: [{ name: markup, question: markup }],
-    state: markup,
-    systemPrompt: markup,
-  });
+  await turn.complete(
+    [said(markup, markup), { role: "ASSISTANT", content: [image], toolUses: [{ name: markup, input: {} }] }],
+    {
+      outcome: "TURN_STATE_SUSPENDED",
+      waits: [{ name: markup, question: markup }],
+      state: markup,
+      systemPrompt: markup,
+    },
+  );
 
   const page = await shared.open(t, { token, hash: at(markup) });
   const shows = async (...selectors) => {
     for (const selector of selectors) await sees(page, `.session ${selector}`, markup);
     assert.equal(await page.locator(".session :is(img, script)").count(), 0);
   };
-  await shows("h1", ".chips code", ".chips bdi", ".chip.agent", ".chip.label", ".role", ".message .text", ".fold strong", ".fold .preview", ".question .text", "dd", ".session-details .text");
-  for (const [tab, selector] of [["Events", ".events .text"], ["Tasks", ".tasks .text"], ["Turns", ".turn-list strong"]]) {
+  await shows(
+    "h1",
+    ".chips code",
+    ".chips bdi",
+    ".chip.agent",
+    ".chip.label",
+    ".role",
+    ".message .text",
+    ".fold strong",
+    ".fold .preview",
+    ".question .text",
+    "dd",
+    ".session-details .text",
+  );
+  for (const [tab, selector] of [
+    ["Events", ".events .text"],
+    ["Tasks", ".tasks .text"],
+    ["Turns", ".turn-list strong"],
+  ]) {
     await openTab(page, tab);
     await shows(selector);
   }
   await page.locator(".turn-list a").click();
   await shows("h2", "[data-kind=step] .span-name", ".span-note", "[data-kind=wait]");
-  assert.deepEqual(await page.evaluate(() => performance.getEntriesByType("resource").filter(({ name }) => name.includes("fetched"))), []);
+  assert.deepEqual(
+    await page.evaluate(() => performance.getEntriesByType("resource").filter(({ name }) => name.includes("fetched"))),
+    [],
+  );
 });

@@ -36,7 +36,8 @@ export function Question({ turn, wait, closed }: Asked & { closed?: boolean }): 
     drafts.keep(asked, text);
     run(async () => {
       await sendAnswer(client, asked, answer, remember);
-      setSent(true);
+      // A suspension without waits is open again if its answer is cancelled.
+      setSent(Boolean(wait));
       drafts.drop(asked);
       refresh();
     });

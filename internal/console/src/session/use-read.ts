@@ -50,13 +50,3 @@ export function useRead<T>(
   }, []);
   return outcome;
 }
-
-/** The first so many items, and whether there are more. */
-export async function take<T>(items: AsyncIterable<T>, limit: number): Promise<{ items: T[]; more: boolean }> {
-  const taken: T[] = [];
-  for await (const item of items) {
-    if (taken.length === limit) return { items: taken, more: true };
-    taken.push(item);
-  }
-  return { items: taken, more: false };
-}

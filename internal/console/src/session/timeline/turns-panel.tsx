@@ -1,18 +1,18 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useCallback } from "preact/hooks";
 import type { ConversationState, Turn } from "sessiond";
 
 import { useConsole } from "../../context.js";
 import { duration } from "../../format.js";
+import { List } from "../../lists/list.js";
+import { type Source, useListing } from "../../lists/use-listing.js";
 import { sessionLink, useRoute } from "../../route.js";
 import { Pill } from "../../ui/pill.js";
-import { Problem } from "../../ui/problem.js";
 import { Ago } from "../../ui/time.js";
 import { useSession } from "../context.js";
 import { panelOf } from "../tabs.js";
 import { errorText, headingOf, stateOf, tokensOf } from "../turns.js";
-import { take, useRead } from "../use-read.js";
 import { TurnPage } from "./turn-page.js";
 
 const PAGE = 50;
@@ -22,38 +22,23 @@ export function TurnsPanel({ state, version }: { state: ConversationState; versi
   const turnId = useRoute().get("turn");
   return (
     <div key={turnId} {...panelOf("Turns")}>
-      {turnId ? <TurnPage turnId={turnId} state={state} version={version} /> : <TurnList version={version} />}
+      {turnId ? <TurnPage turnId={turnId} state={state} version={version} /> : <TurnList />}
     </div>
   );
 }
 
-function TurnList({ version }: { version: string }): JSX.Element {
+function TurnList(): JSX.Element {
   const { client } = useConsole();
   const { sessionId } = useSession();
-  const [limit, setLimit] = useState(PAGE);
-  const { value, error } = useRead(
-    (signal) => take(client.listTurns(sessionId, { reverse: true, pageSize: limit + 1, signal }), limit),
-    { version: `${limit} ${version}` },
+  const source = useCallback<Source<Turn>>(
+    (request) => client.listTurns(sessionId, { ...request, reverse: true }),
+    [client, sessionId],
   );
   return (
-    <div class="turn-page">
-      <Problem error={error} />
-      <ol class="turn-list" aria-label="Turns, newest first">
-        {value?.items.map((turn) => (
-          <TurnItem key={turn.turnId} turn={turn} />
-        ))}
-      </ol>
-      {value?.items.length === 0 && (
-        <div class="empty">
-          <h2>No turns</h2>
-          <p>Send a message to start one.</p>
-        </div>
-      )}
-      {value?.more && (
-        <button class="quiet wide" onClick={() => setLimit(limit + PAGE)}>
-          Show older turns
-        </button>
-      )}
+    <div class="turn-page turn-list">
+      <List listing={useListing(source, PAGE)} noun="turns" empty="No turns yet. Send a message to start one.">
+        {(turn) => <TurnItem key={turn.turnId} turn={turn} />}
+      </List>
     </div>
   );
 }
