@@ -210,12 +210,29 @@ test("the page says that it is reconnecting, outlasts a restart, and follows a d
   await lists(page, ".message .text", ["a new session"]);
 });
 
-test("input that is refused goes back to its field", async (t) => {
+test("input whose reply is lost goes back to its field, and sending it again makes no second turn", async (t) => {
   const { rpc, token } = shared.tenant();
   await rpc("RecordService/CreateRecord", { sessionId: "s", agent: "support" });
   const page = await shared.open(t, { token, hash: at("s") });
-  await page.route("**/Submit", (route) => route.fulfill({ status: 403 }));
+  await page.route("**/Submit", (route) => route.fetch().then(() => route.fulfill({ status: 400 })), { times: 1 });
   await send(page, "keep me");
-  await sees(page, ".composer .problem", "403");
+  await sees(page, ".composer .problem", "400");
   assert.equal(await page.getByLabel("Message", { exact: true }).inputValue(), "keep me");
+  await page.keyboard.press("Enter");
+  await send(page, "next");
+  await lists(page, ".exchange[data-state=queued] .text", ["keep me", "next"]);
+});
+
+test("a forced yield spares a holder that came after the question was asked", async (t) => {
+  const { hold, token } = shared.tenant();
+  const first = await hold("s");
+  const page = await shared.open(t, { token, hash: at("s") });
+  await press(page, "Force yield");
+  await sees(page, "dialog", "worker-1");
+  await first.call("Release");
+  const second = await hold("s", { holder: "worker-2" });
+  await fact(page, "Holder", "worker-2");
+  await press(page.getByRole("dialog"), "Force yield");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await assert.doesNotReject(second.call("Renew"));
 });

@@ -1,6 +1,6 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
-import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import type { Client } from "sessiond";
 
 import { useConsole } from "../context.js";
@@ -17,7 +17,6 @@ import { TurnHeading } from "./turn-heading.js";
 const ROWS = 5;
 // Most waiting turns may be asleep, and are only passed over.
 const PAGE_SIZE = 500;
-const SETTLE_MS = 600;
 
 function questions(client: Client): Source<Asked> {
   return async function* ({ signal }) {
@@ -48,23 +47,12 @@ export function Questions(): JSX.Element {
     >
       <List listing={{ ...listing, items: open && shown }} noun="questions" empty="Nothing waits for an answer.">
         {({ key, closed, ...asked }, index) => (
-          <Settling key={key} position={index}>
+          <li key={key} class="entry">
             <TurnHeading turn={asked.turn} href={sessionLink(asked.turn.sessionId)} />
-            <Question {...asked} closed={closed && !isBeyond(asked)} />
-          </Settling>
+            <Question {...asked} position={index} closed={closed && !isBeyond(asked)} />
+          </li>
         )}
       </List>
     </Panel>
-  );
-}
-
-/** For a moment after it has come or moved, it takes no click, which would have been meant for another question. */
-function Settling({ position, children }: { position: number; children: ComponentChildren }): JSX.Element {
-  const row = useRef<HTMLLIElement>(null);
-  useLayoutEffect(() => void row.current!.animate({ pointerEvents: ["none", "none"] }, SETTLE_MS), [position]);
-  return (
-    <li ref={row} class="entry">
-      {children}
-    </li>
   );
 }

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 
 import { useConsole } from "../context.js";
 import { ActionButton } from "../ui/action-button.js";
@@ -13,6 +13,7 @@ export function Composer({ onSend }: { onSend(): void }): JSX.Element {
   const { conversation } = useSession();
   const [text, setText] = useState("");
   const [error, setError] = useState<unknown>();
+  const failed = useRef<{ text: string; idempotencyKey: string }>(undefined);
   const refusal = lacks("caller");
 
   function send(event: Event): void {
@@ -21,7 +22,14 @@ export function Composer({ onSend }: { onSend(): void }): JSX.Element {
     setText("");
     setError(undefined);
     onSend();
-    conversation.send(text).then(refresh, (failure: unknown) => {
+    // Only the reply may have been lost, so sending the same text again must make no second turn.
+    const idempotencyKey =
+      failed.current?.text === text
+        ? failed.current.idempotencyKey
+        : crypto.getRandomValues(new Uint32Array(4)).join("-");
+    failed.current = undefined;
+    conversation.send(text, { idempotencyKey }).then(refresh, (failure: unknown) => {
+      failed.current = { text, idempotencyKey };
       setText((since) => (since ? `${text}\n${since}` : text));
       setError(failure);
     });

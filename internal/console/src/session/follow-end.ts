@@ -3,6 +3,13 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
 const NEAR_END = 24;
 
+interface Held {
+  element: Element;
+  at: number;
+}
+
+const heldAt = (element: Element): Held => ({ element, at: element.getBoundingClientRect().top });
+
 export interface Scroller {
   /** For the scrolling element, whose last child is its content. */
   ref: RefObject<HTMLDivElement | null>;
@@ -15,7 +22,7 @@ export interface Scroller {
 /** Keeps a view at the end of its growing content, unless the reader has scrolled up. */
 export function useFollowEnd(): Scroller {
   const ref = useRef<HTMLDivElement>(null);
-  const place = useRef({ following: true, top: 0, held: undefined as { element: Element; at: number } | undefined });
+  const place = useRef({ following: true, top: 0, held: undefined as Held | undefined });
 
   useLayoutEffect(() => {
     const [view, now] = [ref.current!, place.current];
@@ -25,10 +32,11 @@ export function useFollowEnd(): Scroller {
       const atEnd = view.scrollHeight - view.scrollTop - view.clientHeight < NEAR_END;
       now.following = atEnd || (now.following && view.scrollTop > now.top);
       now.top = view.scrollTop;
-      if (now.held) now.held.at = now.held.element.getBoundingClientRect().top;
+      now.held &&= heldAt(now.held.element);
     }
     function onResize(): void {
       onScroll();
+      now.following ||= !now.held && view.clientHeight > 0 && view.scrollHeight === view.clientHeight;
       if (now.following) view.scrollTop = view.scrollHeight;
       else if (now.held?.element.isConnected)
         view.scrollTop += now.held.element.getBoundingClientRect().top - now.held.at;
@@ -49,7 +57,7 @@ export function useFollowEnd(): Scroller {
     () => ({
       ref,
       toStart() {
-        Object.assign(place.current, { following: false, held: undefined, top: 0 });
+        Object.assign(place.current, { following: false, held: heldAt(ref.current!), top: 0 });
         ref.current!.scrollTop = 0;
       },
       toEnd() {
@@ -57,7 +65,7 @@ export function useFollowEnd(): Scroller {
         ref.current!.scrollTop = ref.current!.scrollHeight;
       },
       hold(element) {
-        Object.assign(place.current, { following: false, held: { element, at: element.getBoundingClientRect().top } });
+        Object.assign(place.current, { following: false, held: heldAt(element) });
       },
     }),
     [],

@@ -1,16 +1,21 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 
+import { count } from "../format.js";
 import { LongText } from "../ui/long-text.js";
 import type { Part } from "./parts.js";
+
+const PARTS_AT_ONCE = 200;
 
 const VERBS = { call: "Call", result: "Result", error: "Error", reasoning: "Reasoning", json: "JSON" };
 
 /** Nothing that a message points to is fetched. */
 export function PartList({ parts, whole }: { parts: readonly Part[]; whole?: boolean }): JSX.Element {
+  const [limit, setLimit] = useState(PARTS_AT_ONCE);
+  const shown = whole ? parts : parts.slice(0, limit);
   return (
     <div class="parts">
-      {parts.map(({ kind, name, text }, i) => (
+      {shown.map(({ kind, name, text }, i) => (
         <div key={i} class="part" data-kind={kind}>
           {kind === "text" || kind === "file" || (kind === "json" && !name) ? (
             <LongText text={text} code={kind === "json"} whole={whole} />
@@ -21,6 +26,11 @@ export function PartList({ parts, whole }: { parts: readonly Part[]; whole?: boo
           )}
         </div>
       ))}
+      {shown.length < parts.length && (
+        <button class="quiet wide" onClick={() => setLimit(limit + PARTS_AT_ONCE)}>
+          Show more ({count(parts.length - shown.length, "part")} left)
+        </button>
+      )}
     </div>
   );
 }

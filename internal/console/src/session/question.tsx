@@ -1,7 +1,7 @@
 import "./question.css";
 
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Scope } from "sessiond";
 
 import { useConsole } from "../context.js";
@@ -17,8 +17,16 @@ import { TextField } from "./text-field.js";
 import { deadlineOf } from "./turns.js";
 import { useAction } from "./use-action.js";
 
+const SETTLE_MS = 600;
+
+interface Props extends Asked {
+  closed: boolean;
+  /** Its place in its list, counted from the end that does not move. */
+  position: number;
+}
+
 /** List these with `useQuestions`, so that one which is being answered stays when it has `closed`. */
-export function Question({ turn, wait, closed }: Asked & { closed?: boolean }): JSX.Element {
+export function Question({ turn, wait, closed, position }: Props): JSX.Element {
   const { client, lacks, refresh } = useConsole();
   const drafts = useDrafts();
   const { busy, error, run } = useAction();
@@ -30,6 +38,10 @@ export function Question({ turn, wait, closed }: Asked & { closed?: boolean }): 
   const name = wait?.name ?? "the suspended turn";
   const deadline = wait && deadlineOf(turn, wait);
   const refusal = lacks("caller") ?? (sent ? "Your answer has been sent." : undefined);
+
+  // For a moment after it has come or moved, it takes no click, which would have been meant for another question.
+  const form = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => void form.current!.animate({ pointerEvents: ["none", "none"] }, SETTLE_MS), [position]);
 
   function send(answer: string): void {
     if (refusal || busy || !answer) return;
@@ -45,6 +57,7 @@ export function Question({ turn, wait, closed }: Asked & { closed?: boolean }): 
 
   return (
     <form
+      ref={form}
       class="question"
       data-closed={closed}
       aria-label={wait ? `Question ${name}` : "Suspended turn"}

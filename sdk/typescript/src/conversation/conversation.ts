@@ -108,7 +108,10 @@ export class Conversation {
   }
 
   /** Submits input, after any that was sent before. It fails as `client.submit` does, and never creates the session. */
-  async send(input: string, options: Pick<Submission, "onBusy" | "priority" | "resumes"> = {}): Promise<Turn> {
+  async send(
+    input: string,
+    options: Pick<Submission, "idempotencyKey" | "onBusy" | "priority" | "resumes"> = {},
+  ): Promise<Turn> {
     const unsent: Unsent = { input };
     const submit = async (): Promise<Turn | undefined> => {
       const { agent } = this.#record ?? (await this.client.getRecord(this.sessionId));

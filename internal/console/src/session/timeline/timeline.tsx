@@ -67,7 +67,9 @@ export function Timeline({ chain }: { chain: Chain }): JSX.Element {
           </li>
         ))}
       </ol>
-      {axis.breaks.length > 0 && <p class="legend">Hatched stretches of the axis were idle, and are drawn shorter.</p>}
+      {axis.breaks.length > 0 && (
+        <p class="legend">Hatched stretches of the axis were spent waiting, and are drawn shorter.</p>
+      )}
     </div>
   );
 }

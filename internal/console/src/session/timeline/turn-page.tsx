@@ -70,7 +70,7 @@ function Summary({ chain, retryable }: { chain: Chain; retryable: boolean }): JS
   };
   return (
     <>
-      <div class="turn-heading">
+      <div class="chain-heading">
         <h2 class="clip">{headingOf(first)}</h2>
         <Pill state={stateOf(last)} />
         {last.state === TurnState.QUEUED && <Cancel key={last.turnId} chain={turns} />}
@@ -79,7 +79,7 @@ function Summary({ chain, retryable }: { chain: Chain; retryable: boolean }): JS
           <a href={sessionLink(last.sessionId)}>Answer</a>
         )}
       </div>
-      <div class="figures">
+      <div class="chain-figures">
         <Facts of={figures} />
       </div>
       {last.error && (

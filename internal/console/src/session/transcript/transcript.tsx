@@ -97,8 +97,8 @@ function Latest({ state, record, status }: Pick<Props, "state" | "record" | "sta
         unattended={activity === Activity.QUEUED && status?.holder === ""}
         agent={record.agent}
       />
-      {questions.map(({ key, ...asked }) => (
-        <Question key={key} {...asked} />
+      {questions.map(({ key, ...asked }, i) => (
+        <Question key={key} {...asked} position={questions.length - i} />
       ))}
     </>
   );
