@@ -203,8 +203,8 @@ test("paging back through large messages skips none and keeps the place, and ove
   await painted(page);
   assert.ok(Math.abs((await topOf(page.locator("[data-seq='21']"))) - before) <= 1, "the reader's place is kept");
 
-  await (await held.begin("many")).complete(range(71, 190).map((seq) => said("ASSISTANT", `m${seq}`)));
-  await showsSeqs(page, 1, 190);
+  await (await held.begin("many")).complete(range(71, 600).map((seq) => said("ASSISTANT", `m${seq}`)));
+  await showsSeqs(page, 1, 600);
   await (await held.begin("more")).emit("still live");
   await sees(page, ".output", "still live");
 });

@@ -8,11 +8,20 @@ import { ForkDialog } from "../dialogs.js";
 import { PartList } from "../part-list.js";
 import { readInput, readMessage } from "../parts.js";
 
-export function Message({ entry, whole }: { entry: TranscriptEntry; whole?: boolean }): JSX.Element {
+interface Props {
+  entry: TranscriptEntry;
+  /** The assistant's texts are shown in full. */
+  whole?: boolean;
+}
+
+export function Message({ entry, whole }: Props): JSX.Element {
+  return useMemo(() => <Drawn entry={entry} whole={whole} />, [entry, whole]);
+}
+
+function Drawn({ entry, whole }: Props): JSX.Element {
   const [raw, setRaw] = useState(false);
   const [forking, setForking] = useState(false);
   const { role, parts } = useMemo(() => readMessage(entry.message), [entry.message]);
-  const content = useMemo(() => <PartList parts={parts} whole={whole && role === "assistant"} />, [parts, whole, role]);
   return (
     <div class="message" data-role={role} data-seq={entry.seq}>
       <div class="byline">
@@ -28,7 +37,7 @@ export function Message({ entry, whole }: { entry: TranscriptEntry; whole?: bool
           </button>
         </span>
       </div>
-      {raw ? <LongText text={entry.message} code /> : content}
+      {raw ? <LongText text={entry.message} code /> : <PartList parts={parts} whole={whole && role === "assistant"} />}
       {forking && <ForkDialog throughSeq={entry.seq} onClose={() => setForking(false)} />}
     </div>
   );

@@ -15,6 +15,7 @@ import { isForPerson, isScheduled, resumableTurn } from "../turns.js";
 import { ExchangeView } from "./exchange.js";
 import { Input } from "./message.js";
 import { STRETCH, Stretch } from "./stretch.js";
+import { useGradually } from "./use-gradually.js";
 
 interface Props {
   state: ConversationState;
@@ -70,6 +71,7 @@ export function Transcript({ state, record, status, hidden, showEndRef }: Props)
 
 function Latest({ state, record, status }: Pick<Props, "state" | "record" | "status">): JSX.Element {
   const { exchanges, sending, activity } = state;
+  const drawn = useGradually(exchanges);
   const queued = exchanges.filter(({ turn }) => turn?.state === TurnState.QUEUED && !isScheduled(turn)).length;
   const resumable = resumableTurn(state);
   const open = exchanges.flatMap(({ turn, waits }) => waits.filter(isForPerson).map((wait) => ({ turn: turn!, wait })));
@@ -77,7 +79,7 @@ function Latest({ state, record, status }: Pick<Props, "state" | "record" | "sta
   return (
     <>
       <ol class="exchanges" aria-label="Conversation">
-        {exchanges.map((exchange) => (
+        {drawn.map((exchange) => (
           <ExchangeView key={exchange.id} exchange={exchange} />
         ))}
         {sending.map((text, i) => (
