@@ -99,7 +99,7 @@ test("a question that has just taken another's place takes no click", async (t) 
   );
   await ask(tenant, "new");
   await revisit(page);
-  assert.equal(await hitOnArrival, "UL");
+  assert.equal(await hitOnArrival, "LI");
 });
 
 test("failed and lost turns show their error and any retry, and lead to their timeline", async (t) => {

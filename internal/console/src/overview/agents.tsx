@@ -10,7 +10,7 @@ import { linkTo } from "../route.js";
 import { Ago } from "../ui/time.js";
 import { Panel } from "./panel.js";
 
-const ROWS = 8;
+const ROWS = 5;
 
 const isUnserved = (agent: Agent): boolean => agent.backlog > 0 && agent.workerCount === 0;
 

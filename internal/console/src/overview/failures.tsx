@@ -51,8 +51,7 @@ export function Failures(): JSX.Element {
             </TurnHeading>
             <p class="excerpt">
               {turn.error?.reason && <code class="failure">{turn.error.reason} </code>}
-              {turn.error?.message.slice(0, EXCERPT_LENGTH) ||
-                (turn.state === TurnState.HOLDER_LOST && "Its worker was lost before it ended.")}
+              {turn.error?.message.slice(0, EXCERPT_LENGTH)}
             </p>
             {turn.input && (
               <p class="muted clip">

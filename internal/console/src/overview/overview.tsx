@@ -13,7 +13,7 @@ import { FirstTurn } from "./first-turn.js";
 import { Panel } from "./panel.js";
 import { Questions } from "./questions.js";
 
-const RECENT_ROWS = 6;
+const RECENT_ROWS = 5;
 
 export function Overview(): JSX.Element {
   const { client } = useConsole();
@@ -36,12 +36,12 @@ export function Overview(): JSX.Element {
         )}
       </div>
       <div class="stack">
+        <Agents />
         {!isEmpty && (
           <Panel title="Recent sessions" aside={<a href="#view=sessions">All sessions</a>}>
             <SessionRows listing={recent} empty="No sessions yet." />
           </Panel>
         )}
-        <Agents />
       </div>
     </div>
   );

@@ -42,6 +42,7 @@ export function SessionRows({
         {(record, index) => {
           const { sessionId, title, agent, owner } = record;
           const state = stateOf(record);
+          const length = conversationLength(record);
           return (
             <li key={sessionId}>
               <a
@@ -64,8 +65,8 @@ export function SessionRows({
                       {" "}
                       · <bdi>{owner}</bdi>
                     </>
-                  )}{" "}
-                  · {count(conversationLength(record), "message")}
+                  )}
+                  {length > 0 && ` · ${count(length, "message")}`}
                 </span>
                 <Ago time={record.activeAt} />
               </a>
