@@ -49,9 +49,11 @@ export function useListing<T>(source: Source<T>, step: number): Listing<T> {
     return () => left.abort();
   }, [source, steps, step]);
 
+  // Another list stands in while this one loads, but not once it has failed.
+  const shown = error && read?.source !== source ? undefined : read;
   return {
-    items: read?.items,
-    more: read?.more ?? false,
+    items: shown?.items,
+    more: shown?.more ?? false,
     stale: read?.source !== source || read.steps !== steps,
     error,
     showMore: () => setAsked({ source, steps: steps + 1 }),
