@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { PHONE, assertAccessible, client, said, startServer, useConsole } from "./harness.js";
-import { assertFits, at, button, fact, lists, openTab, press, sees, send, suspend, tabTo } from "./session-page.js";
+import { button, lists, press, sees, suspend, tabTo } from "./helpers.js";
+import { assertFits, at, fact, openTab, send } from "./session-page.js";
 
 // A holder that does not yield keeps a delete waiting.
 const shared = useConsole({ more: ["--delete-grace=20s"] });

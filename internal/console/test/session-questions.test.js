@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertAccessible, client, said, useConsole } from "./harness.js";
-import { at, button, lists, press, sees, send, suspend } from "./session-page.js";
+import { button, lists, press, sees, suspend } from "./helpers.js";
+import { at, send } from "./session-page.js";
 
 const shared = useConsole();
 

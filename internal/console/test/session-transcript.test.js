@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertAccessible, said, useConsole } from "./harness.js";
-import { at, button, fact, lists, openTab, painted, press, sees } from "./session-page.js";
+import { button, lists, press, sees } from "./helpers.js";
+import { at, fact, openTab, painted } from "./session-page.js";
 
 const shared = useConsole();
 

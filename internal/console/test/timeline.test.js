@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { assertAccessible, client, startServer, useConsole } from "./harness.js";
-import { at, fact, lists, press, sees, suspend } from "./session-page.js";
+import { lists, press, sees, suspend } from "./helpers.js";
+import { at, fact } from "./session-page.js";
 
 const shared = useConsole();
 

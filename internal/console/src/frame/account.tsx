@@ -6,7 +6,7 @@ import { THEMES, applyTheme, chosenTheme } from "./theme.js";
 const KEYS = [
   ["/", "Find a session"],
   ["j k", "Next and previous session"],
-  ["1 2 3 4", "A session’s tabs"],
+  ["1 2 3 4 5", "A session’s tabs"],
   ["m", "Write a message"],
   ["n", "New session"],
 ] as const;
