@@ -158,6 +158,7 @@ test("on a dark phone nothing overflows, and a tap tells why an action is not al
   await suspend(turn, { name: id, question: id, grant: id });
   const token = shared.server.key(name, "worker");
   const page = await shared.open(t, { token, hash: at(id), ...PHONE, colorScheme: "dark" });
+  await page.locator(".question").tap({ trial: true }); // A new question takes no tap at first.
   for (const [action, role] of [
     ["Approve", "caller"],
     ["Interrupt", "caller"],

@@ -111,7 +111,8 @@ test("a tool's call is approved and remembered, other waits are told, and new in
   await press(page.locator(".exchange", { hasText: "report" }), "Cancel");
   await sees(page, ".exchange[data-state=interrupted]", "report");
 
-  await call.getByRole("textbox").fill("only half");
+  await call.getByRole("textbox").click();
+  await page.keyboard.type("only half");
   await button(call, "Approve").click({ force: true });
   await sees(call, "[role=tooltip]", "Approve sends only “yes”");
   await call.getByRole("textbox").fill("");
