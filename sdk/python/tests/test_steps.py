@@ -12,6 +12,7 @@ import pytest
 import sessiond
 from conftest import running
 from sessiond import StepState, TurnState
+from sessiond._agent_steps import note_model_call
 from sessiond._claim import Claim
 from sessiond._gateways import Gateway
 
@@ -348,9 +349,11 @@ async def test_a_step_is_stored_with_its_duration(client, name):
 
     async def handler(turn):
         await turn.step("works", asyncio.sleep, 0.02, repeatable=True)
+        await note_model_call(turn, "noted", asyncio.sleep, 0)
         await turn.step("fails", fail)
 
     async with running(client, name, handler):
         turn = await client.submit_and_wait(name, name, "")
-    steps = [step async for step in client.list_steps(name, turn.turn_id)]
-    assert [0.01 < step.duration.to_seconds() < 20 for step in steps] == [True, True]
+    works, noted, fails = [step.duration async for step in client.list_steps(name, turn.turn_id)]
+    assert min(works.to_seconds(), fails.to_seconds()) > 0.01
+    assert noted is None

@@ -42,6 +42,12 @@ def _name(name: str) -> str:
     return name if is_id(name) else f"{name.partition(':')[0]}:{hashlib.sha256(ascii(name).encode()).hexdigest()}"
 
 
+async def note_model_call(turn: RunningTurn, name: str, store: Callable[..., Awaitable[Any]], *args: Any) -> None:
+    """Store a call that is over already. The step has no duration, which would pass for the call's."""
+    turn._journal.untimed.add(name)
+    await turn.step(name, store, *args, repeatable=True)
+
+
 async def call_model(
     turn: RunningTurn, name: str, call: Callable[[], Awaitable[Any]], replay: Callable[[Any], Awaitable[object]]
 ) -> Any:

@@ -87,6 +87,7 @@ class Journal:
         self._active = active
         self._running = running
         self._names: set[str] = set()
+        self.untimed: set[str] = set()  # steps that get no duration
         self._nested: dict[str, _StepCall] = {}  # the outer step of each nested one that has its outcome
         self._uncounted, self._counted = iter(list(steps.values())), set[str]()  # towards the budget
         self._unread: dict[str, asyncio.Task[Step]] = {}  # outcomes that no call of `step` has returned yet
@@ -309,7 +310,7 @@ class Journal:
         if self._flushed:
             raise TurnNotRunningError("the turn has ended")
         request = EndStepRequest(claim=self._claim.token, turn_id=self._turn_id, name=name, error=error)
-        request.duration = duration(time.monotonic() - began)
+        request.duration = None if name in self.untimed else duration(time.monotonic() - began)
         try:
             request.result = "" if error is not None else _results.encode(result)
         except Exception as unencodable:

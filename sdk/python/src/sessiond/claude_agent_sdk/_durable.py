@@ -155,7 +155,7 @@ class _Run(Conversation):
         for reply in list(self._transcript.replies.values()):
             if reply.stop_reason is not None and reply.number not in self._counted:
                 self._counted.add(reply.number)
-                await self._turn.step(steps.model_step(reply.number), count, reply, repeatable=True)
+                await steps.note_model_call(self._turn, steps.model_step(reply.number), count, reply)
 
     async def _count_other_calls(self, result: ResultMessage, counted: set[int | str]) -> None:
         """Some model calls, such as a compaction's, leave no reply in the transcript, and show only in the totals."""
@@ -169,7 +169,7 @@ class _Run(Conversation):
             self._turn.budget.record_tokens(max(prompt, 0), max(completion, 0))
 
         if prompt > 0 or completion > 0:
-            await self._turn.step(steps.model_step(f"other:{uuid.uuid4()}"), count, repeatable=True)
+            await steps.note_model_call(self._turn, steps.model_step(f"other:{uuid.uuid4()}"), count)
 
     async def _before_tool(self, tool: str, call_id: str, *, in_subagent: bool) -> HookJSONOutput:
         guarded = any(f"__{tool}".endswith(f"__{name}") or tool.startswith(f"{name}__") for name in self._guarded)

@@ -14,7 +14,7 @@ from langchain_core.runnables import ensure_config
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.constants import TAG_NOSTREAM
 
-from .._agent_steps import call_model, has_ended, model_step, record_usage
+from .._agent_steps import call_model, has_ended, model_step, note_model_call, record_usage
 from .._errors import StepFailedError
 from .._journal import _start_thread
 from .._running_turn import RunningTurn
@@ -127,7 +127,7 @@ class ModelSteps:
             reply_sink.reset(token)
         if not has_ended(turn, name):
             store = functools.partial(self._perform, call, shown, lambda: asyncio.sleep(0, result), [])
-            keep(self._late, asyncio.create_task(turn.step(name, store, repeatable=True)))
+            keep(self._late, asyncio.create_task(note_model_call(turn, name, store)))
         return result
 
     async def _step(self, call: ModelCall, shown: bool, generate: Callable[[], Awaitable[LLMResult]]) -> LLMResult:
