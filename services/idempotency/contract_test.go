@@ -131,7 +131,8 @@ func TestASuspendedTurnIsResumedOnceWhileItIsLast(t *testing.T) {
 		refused(&pb.PutRequest{Resumes: asked})
 		approval := l.put(resume(asked, "first"))
 		require.Equal(t, approval, l.put(resume(asked, "first")))
-		l.interrupt(approval)
+		refused(resume(asked, "second"))
+		l.recover(l.start(approval, 1), 2)
 		refused(resume(asked, "second"))
 
 		asked = l.run(&pb.PutRequest{}, suspended)

@@ -34,8 +34,8 @@ func (t *trail) checkOnce() {
 			t.violation(Once, "one key made the turns "+u.id+" and "+other.id, first)
 		}
 		byKey[request.GetIdempotencyKey()] = u
-		if u.audited.GetState() == v1.TurnState_TURN_STATE_INTERRUPTED && u.audited.GetAttempt() == 0 {
-			continue // An answer that was cancelled before it started does not count.
+		if len(u.starts) == 0 && u.audited.GetAttempt() == 0 && (u.audited == nil || u.audited.GetState() == v1.TurnState_TURN_STATE_INTERRUPTED) {
+			continue // An answer that was cancelled before it started does not count, and a delete may have hidden that.
 		}
 		if other := resumers[request.GetResumes()]; other != nil && request.GetResumes() != "" {
 			t.violation(Once, "a turn was resumed twice", first, other.submission.calls[0])
