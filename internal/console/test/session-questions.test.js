@@ -75,9 +75,25 @@ test("a queued answer to a wait is cancelled, and the question answered again", 
   const page = await shared.open(t, { token, hash: at("s") });
   await press(page, "Approve");
   await press(page, "Cancel answer");
+  await sees(page, ".wait-note", /yes.*then taken back/);
   await page.getByLabel("Answer to approve").fill("  too much ");
   await press(page, "Reject");
   assert.deepEqual(answersOf(await held.next()), ["no: too much"]);
+});
+
+test("an answer that is cancelled too late says so", async (t) => {
+  const { hold, token } = shared.tenant();
+  const held = await hold("s");
+  await suspend(await held.begin("refund"), { name: "approve", question: "Refund 20?" });
+  const page = await shared.open(t, { token, hash: at("s") });
+  await page.route("**/Interrupt", async (route) => {
+    await held.next();
+    await sees(page, ".exchange[data-state=running]", "Cancelling…");
+    await route.continue();
+  });
+  await press(page, "Approve");
+  await press(page, "Cancel answer");
+  await sees(page, ".exchange[data-state=running] .problem", "started");
 });
 
 test("a queued answer to a suspension without waits is cancelled, and given again", async (t) => {

@@ -26,6 +26,8 @@ export class OutputReader {
   #addChunk(event: string): void {
     const { type, delta, toolName, input, output, errorText } = fieldsOf(parse(event));
     if (!isText(type)) this.#extend("text", event);
+    // A turn that resumes emits the whole message again.
+    else if (type === "start") this.#parts = [];
     else if (type === "text-delta" && isText(delta)) this.#extend("text", delta);
     else if (type === "reasoning-delta" && isText(delta)) this.#extend("reasoning", delta);
     else if (type === "tool-input-available") this.#parts.push(toolCall(toolName, input));

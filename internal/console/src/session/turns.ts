@@ -22,6 +22,19 @@ export const isOpen = (wait: Wait): boolean => wait.state === WaitState.OPEN;
 
 export const isForPerson = (wait: Wait): boolean => !wait.call && Boolean(wait.question || wait.grant || !wait.timeout);
 
+export const hasPersonsAnswer = (wait: Wait): boolean =>
+  !wait.call && wait.state === WaitState.ANSWERED && !wait.grantedIn;
+
+/** The answers that it would have resumed with were taken back. */
+export const isReopened = (turn?: Turn): boolean => turn?.state === TurnState.SUSPENDED && turn.attempt === 0;
+
+/** A turn that is reopened also has copies of the waits that it does not ask again. */
+export function ownWaits(turn: Turn): Wait[] {
+  const isCopy = ({ endedAt }: Wait): boolean =>
+    endedAt !== undefined && timestampMs(endedAt) <= timestampMs(turn.createdAt!);
+  return isReopened(turn) ? turn.waits.filter((wait) => !isCopy(wait)) : turn.waits;
+}
+
 export const isScheduled = ({ state, notBefore }: Turn): boolean =>
   state === TurnState.QUEUED && notBefore !== undefined && timestampMs(notBefore) > Date.now();
 

@@ -1,4 +1,4 @@
-import { type Client, type Step, StepState, type Turn } from "sessiond";
+import { type Client, type Step, StepState, type Turn, TurnState } from "sessiond";
 
 import { isOpen } from "../turns.js";
 
@@ -62,8 +62,9 @@ export class ChainReader {
     return (await client.listTurns(sessionId, { pageSize: 1, signal }).next()).value ?? undefined;
   }
 
-  async #readSteps({ turnId }: Turn, known: Page[], signal: AbortSignal): Promise<Page[]> {
-    const running = known.findIndex(({ steps }) => steps.some(({ state }) => state === StepState.NEW));
+  async #readSteps({ turnId, state }: Turn, known: Page[], signal: AbortSignal): Promise<Page[]> {
+    if (known.length > 0 && state !== TurnState.RUNNING) return known;
+    const running = known.findIndex(({ steps }) => steps.some((step) => step.state === StepState.NEW));
     const pages = known.slice(0, running < 0 ? -1 : running);
     let token = known[pages.length]?.token ?? "";
     do {

@@ -3,6 +3,7 @@
 import { type Timestamp, durationMs } from "@bufbuild/protobuf/wkt";
 import { type Step, StepState, type Turn, TurnState, type Wait, WaitState } from "sessiond";
 
+import { ownWaits } from "../turns.js";
 import { type Axis, type Interval, makeAxis } from "./axis.js";
 import type { Chain } from "./chain.js";
 
@@ -95,7 +96,7 @@ function spansOf(turn: Turn, steps: Step[], now: number): TurnSpans {
     turn,
     attempts,
     queued: endsInQueue ? { state: "queued", from: Math.min(free, end), to: end } : undefined,
-    waits: turn.waits.map((wait) => {
+    waits: ownWaits(turn).map((wait) => {
       const state = wait.error ? "failed" : WaitState[wait.state].toLowerCase();
       return { wait, state, from: end, to: timeOr(wait.endedAt) };
     }),

@@ -12,7 +12,7 @@ import { Problem } from "../../ui/problem.js";
 import { Ago } from "../../ui/time.js";
 import { Facts } from "../facts.js";
 import { QuestionText } from "../question.js";
-import { answererOf, deadlineOf, errorText, isForPerson, isOpen, tokensOf } from "../turns.js";
+import { answererOf, deadlineOf, errorText, isForPerson, isOpen, isReopened, tokensOf } from "../turns.js";
 import { useRead } from "../use-read.js";
 import { type Axis, lengthOf } from "./axis.js";
 import { type Chain, ChainReader } from "./chain.js";
@@ -106,7 +106,9 @@ function TurnRows({
     ? "taken by the running turn"
     : turn.state === TurnState.QUEUED
       ? "still queued"
-      : "cancelled";
+      : isReopened(turn)
+        ? "the answer was taken back"
+        : "cancelled";
   return (
     <ol>
       {attempts.flatMap((attempt) => [
@@ -149,7 +151,7 @@ function AttemptRow({ axis, turn, span, steps }: RowProps<AttemptSpan> & { steps
   const summary = [
     holder && `on ${holder}`,
     span.steps.length > 0 && count(span.steps.length, "step"),
-    latest && tokensOf([latest]),
+    latest?.attempt === 1 && tokensOf([latest]),
   ];
   return (
     <Row

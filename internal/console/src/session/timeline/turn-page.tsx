@@ -1,7 +1,7 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { type ConversationState, StepState, TurnState } from "sessiond";
+import { type ConversationState, StepState } from "sessiond";
 
 import { duration, number } from "../../format.js";
 import { linkTo, sessionLink } from "../../route.js";
@@ -73,8 +73,8 @@ function Summary({ chain, retryable }: { chain: Chain; retryable: boolean }): JS
       <div class="chain-heading">
         <h2 class="clip">{headingOf(first)}</h2>
         <Pill state={stateOf(last)} />
-        {last.state === TurnState.QUEUED && <Cancel key={last.turnId} chain={turns} />}
-        {retryable && <Retry key={last.turnId} turn={last} />}
+        <Cancel chain={turns} />
+        <Retry turn={last} retryable={retryable} />
         {last.waits.some((wait) => isOpen(wait) && isForPerson(wait)) && (
           <a href={sessionLink(last.sessionId)}>Answer</a>
         )}

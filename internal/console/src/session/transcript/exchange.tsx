@@ -10,7 +10,19 @@ import { Ago, Clock } from "../../ui/time.js";
 import { OutputReader } from "../output.js";
 import { Fold, PartList } from "../part-list.js";
 import { Cancel, Retry } from "../turn-actions.js";
-import { answererOf, deadlineOf, errorText, headingOf, isForPerson, isOpen, stateOf, tokensOf } from "../turns.js";
+import {
+  answererOf,
+  deadlineOf,
+  errorText,
+  hasPersonsAnswer,
+  headingOf,
+  isForPerson,
+  isOpen,
+  isReopened,
+  ownWaits,
+  stateOf,
+  tokensOf,
+} from "../turns.js";
 import { Input, Message } from "./message.js";
 
 export function ExchangeView({ exchange }: { exchange: Exchange }): JSX.Element {
@@ -33,8 +45,10 @@ function Drawn({ exchange }: { exchange: Exchange }): JSX.Element {
       ))}
       {!(succeeded && messages.length) &&
         joined.map((each) => <Input key={each.turnId} text={each.input} role="steering" />)}
-      {turns.flatMap((each) =>
-        each.waits.map((wait) => <WaitNote key={`${each.turnId} ${wait.name}`} turn={each} wait={wait} />),
+      {turns.flatMap((each, i) =>
+        ownWaits(each).map((wait) => (
+          <WaitNote key={`${each.turnId} ${wait.name}`} turn={each} wait={wait} reopened={isReopened(turns[i + 1])} />
+        )),
       )}
       {checkpoints.length > 0 && (
         <Fold verb={`${count(checkpoints.length, "message")} stored so far`}>
@@ -71,7 +85,7 @@ function Output({ events, live }: { events: readonly string[]; live: boolean }):
 }
 
 /** An open question has its form instead. */
-function WaitNote({ turn, wait }: { turn: Turn; wait: Wait }): JSX.Element | null {
+function WaitNote({ turn, wait, reopened }: { turn: Turn; wait: Wait; reopened: boolean }): JSX.Element | null {
   const { call, name, state } = wait;
   const ending = isOpen(wait) ? "" : wait.error ? "failed" : WaitState[state].toLowerCase().replace("_", " ");
   if (call) {
@@ -92,6 +106,7 @@ function WaitNote({ turn, wait }: { turn: Turn; wait: Wait }): JSX.Element | nul
   return ending ? (
     <p class="wait-note">
       <code>{name}</code> {ending} {wait.answer && <q>{wait.answer.slice(0, 300)}</q>} {answererOf(wait)}
+      {reopened && hasPersonsAnswer(wait) && ", then taken back"}
     </p>
   ) : null;
 }
@@ -120,8 +135,8 @@ function Outcome({ exchange, turn }: { exchange: Exchange; turn: Turn }): JSX.El
         )}
         {tokens && <span>{tokens}</span>}
         <a href={sessionLink(turn.sessionId, turn.turnId)}>Timeline</a>
-        {queued && <Cancel key={turn.turnId} chain={exchange.turns} />}
-        {exchange.retryable && <Retry key={turn.turnId} turn={turn} />}
+        <Cancel chain={exchange.turns} />
+        <Retry turn={turn} retryable={exchange.retryable} />
       </div>
     </>
   );

@@ -107,14 +107,14 @@ function Latest({ state, record, status }: Pick<Props, "state" | "record" | "sta
 }
 
 function QueueBar({ queued, unattended, agent }: { queued: number; unattended: boolean; agent: string }): JSX.Element {
-  // It stays while its button is at work, which is after the queue has emptied.
   return (
-    <div class="queue-bar" data-empty={queued === 0}>
-      <span>
-        {queued > 0 && `${count(queued, "turn")} queued. `}
-        {unattended && `Waiting for a worker of the agent ${agent}.`}
-      </span>
-      <InterruptAll />
+    <div class="queue-bar">
+      {queued > 0 && (
+        <span>
+          {count(queued, "turn")} queued. {unattended && `Waiting for a worker of the agent ${agent}.`}
+        </span>
+      )}
+      <InterruptAll gone={queued === 0} />
     </div>
   );
 }
