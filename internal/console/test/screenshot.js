@@ -95,13 +95,14 @@ const [browser, server] = await Promise.all([launchBrowser(), startServer({ secu
 try {
   const token = server.keys("create", "--tenant=acme", "--role=admin", "--name=on-call");
   const { sessionId, turnId } = await populate(client(server, token));
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, reducedMotion: "reduce" });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
   await page.goto(server.url);
   await signIn(page, token);
   for (const text of ["issue_refund", "holder lost", "TOKEN_BUDGET", "Late parcel", "2 workers"])
     await sees(page, "li", text);
   await page.screenshot({ path: join(process.argv[2], "console.png") });
 
+  await page.setViewportSize({ width: 1280, height: 1030 });
   await page.goto(`${server.url}/console/#session=${sessionId}&tab=turns&turn=${turnId}`);
   await sees(page, ".span-name", "issue_refund");
   await sees(page, ".session-row", "Late parcel");
