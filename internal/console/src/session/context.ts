@@ -2,14 +2,14 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Conversation, ConversationState, Turn } from "sessiond";
 
-export interface Session {
+export interface OpenSession {
   sessionId: string;
   conversation: Conversation;
 }
 
-export const SessionContext = createContext<Session | undefined>(undefined);
+export const SessionContext = createContext<OpenSession | undefined>(undefined);
 
-export function useSession(): Session {
+export function useSession(): OpenSession {
   return useContext(SessionContext)!;
 }
 
