@@ -45,6 +45,7 @@ test-sdks: build
 	$(MAKE) -C sdk/typescript test
 	$(SHARED_CACHE) $(MAKE) -C sdk/scenarios test
 	$(MAKE) -C internal/console test
+	$(MAKE) -C examples/fastapi-chat test
 
 # The SDK runs on Node 20, but some of the frameworks need a later one.
 test-frameworks test-real-model: export PATH := $(dir $(NODE)):$(PATH)
@@ -108,6 +109,7 @@ lint: $(GOLANGCI_LINT) $(BUF)
 	$(MAKE) -C sdk/python lint
 	$(MAKE) -C sdk/typescript lint
 	$(MAKE) -C internal/console lint
+	$(MAKE) -C examples/fastapi-chat lint
 
 # bench/ is outside the workspace, so that its peers cannot raise the versions that everything else is tested with.
 # For example: make bench BENCHFLAGS='--scenarios instant --only held,dbos --passes 5'
@@ -135,6 +137,7 @@ generate: $(BUF)
 	$(MAKE) -C sdk/python generate
 	$(MAKE) -C sdk/typescript generate
 	$(MAKE) -C internal/console generate
+	$(MAKE) -C examples/fastapi-chat generate
 
 check-generated:
 	scripts/check-unchanged $(MAKE) generate

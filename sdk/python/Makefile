@@ -22,7 +22,7 @@ test-frameworks: setup
 lint: setup
 	$(BIN)/ruff check --config pyproject.toml . $(EXAMPLE) ../../bench
 	$(BIN)/ruff format --config pyproject.toml --check . $(EXAMPLE)
-	$(BIN)/mypy src $(EXAMPLE)/app.py $(EXAMPLE)/agent.py
+	$(BIN)/mypy src $(EXAMPLE)/chat $(EXAMPLE)/run.py
 
 generate: .venv-generate/installed
 	PATH="$(CURDIR)/.venv-generate/bin:$$PATH" buf generate
