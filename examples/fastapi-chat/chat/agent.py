@@ -19,8 +19,10 @@ async def answer(turn: sessiond.RunningTurn) -> str:
         if not message.recalled:
             await turn.emit(Event(message=message).to_json())
 
+    # What the model has refused as too long or unreadable would fail every later turn too.
+    refused = any(each.error and each.error.reason == model.REFUSED for each in turn.unfinished)
     for unfinished in turn.unfinished:
-        for message in recall(unfinished, {message.id for message in history}):
+        for message in recall(unfinished, {message.id for message in history}, briefly=refused):
             await add(message)
     await add(question(turn.input, turn.step_key("question")))
 
@@ -40,14 +42,13 @@ async def answer(turn: sessiond.RunningTurn) -> str:
     return reply.content
 
 
-def recall(unfinished: sessiond.UnfinishedTurn, known: set[str]) -> list[Message]:
+def recall(unfinished: sessiond.UnfinishedTurn, known: set[str], *, briefly: bool) -> list[Message]:
     """Return what the history lacks of a turn that failed or was stopped. It has what came before an approval."""
     messages = from_events(unfinished.partial) or [question(unfinished.input, unfinished.turn_id)]
     # A tool that Stop overtook has finished unseen, and the model must not think that it never ran.
     messages += [tool_result(call_id, result) for call_id, result in tools.results_in(unfinished.steps)]
     messages = list({message.id: message for message in messages if message.id not in known}.values())
-    if unfinished.error and unfinished.error.reason == model.REFUSED:
-        # Whatever was too long or unreadable would otherwise fail every later turn too.
+    if briefly:
         for message in messages:
             message.content, message.files = shorten(message.content, 1000), []
     if messages:

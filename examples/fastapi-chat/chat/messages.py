@@ -1,21 +1,23 @@
 """The forms of an input, a message and an event. static/messages.js is the page's side of them."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 MAX_TEXT = 100_000
 
+Name = Annotated[str, Field(max_length=1000)]
+
 
 class Attachment(BaseModel):
-    id: str  # the name of the session's file, so two attachments may share a `name`
-    name: str
-    type: str
+    id: Name  # the name of the session's file, so two attachments may share a `name`
+    name: Name
+    type: Name
 
 
 class Input(BaseModel):
-    id: str
+    id: Name
     text: str
     files: list[Attachment] = Field(max_length=10)
 

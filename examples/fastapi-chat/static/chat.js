@@ -73,12 +73,12 @@ class Chat {
     this.error.value = errors.join(" ");
   }
 
-  /** Sends the draft, and says whether there was one to send. If it does not get there, it comes back. */
+  /** Sends the draft. If it does not get there, it comes back. */
   send(onBusy) {
     const draft = { ...this.draft.value, text: this.draft.value.text.trim() };
     this.error.value = problemWith(draft);
     if (this.error.value || (!draft.text && draft.files.length === 0)) {
-      return false;
+      return;
     }
     this.write(NO_DRAFT);
     const entry = { ...draft, input: toInput(draft) };
@@ -96,7 +96,6 @@ class Chat {
         }
       }
     });
-    return true;
   }
 
   async #deliver({ text, files, input }, onBusy, signal) {

@@ -19,6 +19,7 @@ announceSignOut.onmessage = forgetUser;
 
 function forgetUser() {
   sessionStorage.clear();
+  addEventListener("pageshow", () => location.reload()); // or Back could restore this page, with its token
   location.replace("/");
 }
 

@@ -8,6 +8,7 @@ const REASONS = {
   MODEL_BUSY: "The model is busy. Try again in a moment.",
   MODEL_REFUSED: "The model refused this. The chat may be too long for it, or it cannot read an attachment.",
   MAX_ITERATIONS: "The assistant took too many steps.",
+  ERROR: "The assistant ran into an error.",
   HOLDER_LOST: LOST,
   SHUTDOWN: LOST,
   SESSION_NOT_FOUND: NO_CHAT,

@@ -24,8 +24,29 @@ export function question(input, fallbackId = "") {
     : { id: fallbackId, role: "user", content: input, files: [], calls: [] };
 }
 
+const parsed = new WeakMap(); // an exchange that has not changed keeps its identity
+
+/** Returns the exchanges to show, each with its messages. */
+export function arrange(exchanges) {
+  const shown = [];
+  const seen = new Set();
+  for (const exchange of exchanges) {
+    const messages = parsed.get(exchange) ?? parsed.set(exchange, messagesOf(exchange)).get(exchange);
+    const [first, before] = [messages[0], shown.at(-1)];
+    if (!exchange.turn && first.role !== "user" && before) {
+      // A copy has no turns to tell that what came after an approval belongs with what came before.
+      before.messages = [...before.messages, ...messages];
+    } else if (!seen.has(first.id)) {
+      // Steering stays queued until the turn that has taken it ends.
+      shown.push({ exchange, messages });
+    }
+    messages.forEach((message) => seen.add(message.id));
+  }
+  return shown;
+}
+
 /** Lays an exchange's events over its stored messages. Both name a message by its id, so none shows twice. */
-export function messagesOf({ id, turn, input, messages, output }) {
+function messagesOf({ id, turn, input, messages, output }) {
   const byId = new Map();
   const put = (message) => byId.set(message.id, { files: [], calls: [], ...byId.get(message.id), ...message });
   for (const entry of messages) {

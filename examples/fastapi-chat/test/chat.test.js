@@ -88,10 +88,17 @@ test("an attachment that the model refuses does not fail later turns", async (t)
   const tab = await open(t);
   await pick(tab, file("bad.png", "image/png", "not an image"));
   await tab.send("Look");
-  (await model.next()).refuse();
-  await tab.shows("Look", /^The model refused this/);
+  await model.next();
+  await tab.button("Stop").click();
+  await tab.shows("Look", "Stopped. Retry");
+  await tab.send("Again");
+  const call = await model.next();
+  assert.equal(call.texts[0][1].type, "image_url");
+  call.refuse();
+  await tab.shows("Look", "Stopped.", "Again", /^The model refused this/);
   await tab.send("Never mind");
-  assert.deepEqual(await model.reply("Fine"), ["Look", "[This answer was cut off.]", "Never mind"]);
+  const cut = "[This answer was cut off.]";
+  assert.deepEqual(await model.reply("Fine"), ["Look", cut, "Again", cut, "Never mind"]);
 });
 
 test("an approval survives a reload, and only what is approved runs, once", async (t) => {
@@ -120,6 +127,13 @@ test("an approval survives a reload, and only what is approved runs, once", asyn
   await model.reply("All done");
   await tab.shows("Write", ...results, "All done");
   assert.deepEqual([emailsSent("wanted"), emailsSent("unwanted")], [1, 0]);
+
+  await tab.send("Thanks");
+  await model.reply("Welcome");
+  await tab.shows("Write", ...results, "All done", "Thanks", "Welcome");
+  await tab.button("Regenerate").last().click();
+  await model.reply("In a copy");
+  await tab.shows("Write", ...results, "All done", "Thanks", "In a copy");
 });
 
 test("Stop withdraws an approval, and the chat goes on", async (t) => {
@@ -252,6 +266,9 @@ test("hostile text and files run nothing and fetch nothing", async (t) => {
   await tab.has(".attachment", [`${tag}.svg`, ".."]);
   await tab.has(".markdown :is(a, strong), img, iframe", ["pixel", "c"]);
   assert.deepEqual(bait, []);
+  await tab.send("Deep");
+  await model.reply(`${"*".repeat(10_000)}bottom${"*".repeat(10_000)}`);
+  await tab.log.getByText("bottom").waitFor();
   const policy = (await tab.page.reload()).headers()["content-security-policy"];
   assert.match(policy, /^default-src 'none'; script-src 'self';/);
 });

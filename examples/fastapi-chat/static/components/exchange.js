@@ -8,7 +8,7 @@ import { Markdown } from "./markdown.js";
 import { Question } from "./question.js";
 
 export function Exchange({ chat, exchange, messages }) {
-  return useMemo(() => draw(chat, exchange, messages), [exchange]);
+  return useMemo(() => draw(chat, exchange, messages), [exchange, messages]);
 }
 
 function draw(chat, exchange, messages) {

@@ -2,6 +2,8 @@
 
 import { MarkdownIt, h, html, useMemo } from "../vendor.js";
 
+const MAX_DEPTH = 40; // emphasis can nest deeply enough to overflow the stack
+
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true });
 parser.validateLink = (url) => /^(https?|mailto):/i.test(url);
 
@@ -11,7 +13,7 @@ export function Markdown({ text }) {
 
 function toElements(tokens) {
   const open = [{ children: [] }];
-  for (const token of tokens.filter((each) => !each.hidden)) {
+  for (const token of tokens.filter((each) => !each.hidden && (each.nesting === 0 || each.level < MAX_DEPTH))) {
     if (token.nesting === 1) {
       open.push({ token, children: [] });
     } else {

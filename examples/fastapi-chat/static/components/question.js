@@ -47,7 +47,7 @@ function Editor({ initial, onSend, onCancel }) {
     <div class="row">
       <span class="muted spacer">This starts a copy of the chat.</span>
       <button onClick=${cancel}>Cancel</button>
-      <${Button} class="primary" onClick=${() => onSend(text.value)}>Send edit<//>
+      <${Button} class="primary" onClick=${() => text.value.trim() && onSend(text.value)}>Send edit<//>
     </div>
   </div>`;
 }

@@ -1,4 +1,4 @@
-import { messagesOf, question } from "../messages.js";
+import { arrange, question } from "../messages.js";
 import { html } from "../vendor.js";
 import { Button } from "./buttons.js";
 import { Exchange } from "./exchange.js";
@@ -8,25 +8,16 @@ import { useScroll } from "./scroll.js";
 
 const SUGGESTIONS = ["Give me a tour", "Roll two dice", "Email the team about lunch"];
 
-const cache = new WeakMap(); // an exchange that has not changed keeps its identity
-const cachedMessages = (exchange) => cache.get(exchange) ?? cache.set(exchange, messagesOf(exchange)).get(exchange);
-
 export function Transcript({ chat }) {
   const { exchanges = [], hasEarlier } = chat.state.value ?? {};
   const outbox = chat.outbox.value;
   const scroll = useScroll(outbox.at(-1));
 
-  // Steering stays queued until the turn that took it ends, and a sent message may be listed before its reply comes.
-  const seen = new Set();
-  const shown = exchanges.filter((exchange) => {
-    const messages = cachedMessages(exchange);
-    const isNew = !seen.has(messages[0].id);
-    messages.forEach((message) => seen.add(message.id));
-    return isNew;
-  });
+  const shown = arrange(exchanges);
+  // A message may be listed before the reply to its send has come.
   const unsent = outbox
-    .map((entry) => ({ ...question(entry.input), files: entry.files }))
-    .filter(({ id }) => !seen.has(id));
+    .filter(({ input }) => !exchanges.some((exchange) => exchange.input === input))
+    .map(({ input, files }) => ({ ...question(input), files }));
 
   return html`
     <div
@@ -45,9 +36,7 @@ export function Transcript({ chat }) {
             >Earlier messages<//
           >`
         }
-        ${shown.map(
-          (each) => html`<${Exchange} key=${each.id} chat=${chat} exchange=${each} messages=${cachedMessages(each)} />`,
-        )}
+        ${shown.map((each) => html`<${Exchange} key=${each.exchange.id} chat=${chat} ...${each} />`)}
         ${unsent.map(
           (message) =>
             html`<div key=${message.id} class="exchange pending">
