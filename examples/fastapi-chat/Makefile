@@ -17,7 +17,7 @@ test: $(INSTALLED) servers
 # sdk/python lints the Python.
 lint: $(INSTALLED)
 	$(BIN)/eslint --max-warnings 0
-	$(BIN)/prettier --log-level warn --check static test tools '*.js' '!static/vendor.js'
+	$(BIN)/prettier --log-level warn --check static test tools '*.js'
 
 generate: $(INSTALLED)
 	$(MAKE) -C ../../sdk/typescript node_modules/.package-lock.json

@@ -24,7 +24,7 @@ func TestRelativeLinksResolve(t *testing.T) {
 	require.NoError(t, err)
 	frameworks, err := fs.Glob(project, "docs/frameworks/*.md")
 	require.NoError(t, err)
-	for _, page := range append(append(docs, frameworks...), "README.md", "CONTRIBUTING.md", "examples/README.md") {
+	for _, page := range append(append(docs, frameworks...), "README.md", "CONTRIBUTING.md", "examples/README.md", "examples/fastapi-chat/README.md") {
 		for _, link := range relativeLink.FindAllStringSubmatch(prose(t, page), -1) {
 			target, anchor := page, link[2]
 			if link[1] != "" {

@@ -139,13 +139,15 @@ test("an approval survives a reload, and only what is approved runs, once", asyn
 test("Stop withdraws an approval, and the chat goes on", async (t) => {
   const tab = await open(t);
   await tab.send("Write");
-  (await model.next()).callTools(email("stopped"));
+  (await model.next()).callTools(["roll_dice", { count: 1 }], email("stopped"));
   await tab.button("Approve").waitFor();
   await tab.button("Stop").click();
-  await tab.shows("Write", "send_email No result", "Stopped.");
+  await tab.shows("Write", /^roll_dice \d$/, "send_email No result", "Stopped.");
   await tab.send("Next");
-  assert.deepEqual(await model.reply("Fine"), ["Write", "", "The turn ended before this call had a result.", "Next"]);
-  await tab.shows("Write", "send_email No result", "Stopped.", "Next", "Fine");
+  const heard = await model.reply("Fine");
+  const rolled = heard[2];
+  assert.deepEqual(heard, ["Write", "", rolled, "The turn ended before this call had a result.", "Next"]);
+  await tab.shows("Write", `roll_dice ${rolled}`, "send_email No result", "Stopped.", "Next", "Fine");
 });
 
 test("steering joins the running turn, and a queued message waits for its own", async (t) => {

@@ -52,7 +52,7 @@ export function Composer({ chat }) {
         <textarea
           id="message"
           aria-label="Message"
-          placeholder=${busy ? "Steer this answer, or queue another message" : "Write a message"}
+          placeholder=${busy ? "Steer, or queue a message" : "Write a message"}
           value=${text}
           onInput=${(event) => chat.write({ text: event.target.value })}
           onKeyDown=${onKeyDown}

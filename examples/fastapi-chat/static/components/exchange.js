@@ -26,7 +26,8 @@ function draw(chat, exchange, messages) {
       askAgain = canBranch && ((text = message.content) => chat.branch(through, { text, files: message.files }));
       return html`<${Question} key=${message.id} chat=${chat} message=${message} onEdit=${askAgain} />`;
     }
-    const regenerate = message.calls.length === 0 && messages[index + 1]?.role !== "assistant" && askAgain;
+    const endsAnswer = message.calls.length === 0 && messages[index + 1]?.role !== "assistant";
+    const regenerate = endsAnswer && !exchange.retryable && askAgain;
     return (
       message.role === "assistant" &&
       html`<article key=${message.id} class="answer" aria-label="Assistant">
