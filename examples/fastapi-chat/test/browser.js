@@ -1,14 +1,24 @@
 import assert from "node:assert/strict";
 import { chromium } from "playwright-core";
 
+// Each window would start two renderers for its address bar. The flag replaces Playwright's, so the rest are from that.
+const DISABLED = [
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+  "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding",
+  "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints",
+];
+
 export function launchBrowser() {
-  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"];
+  const args = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    `--disable-features=${DISABLED}`,
+  ];
   return chromium.launch({ executablePath: process.env.CHROMIUM, args });
 }
 
 /** A new visitor. The test fails if one of their pages throws or breaks its content security policy. */
 export async function visitor(t, browser, options) {
-  const context = await browser.newContext(options);
+  const context = await browser.newContext({ reducedMotion: "reduce", ...options });
   const faults = [];
   context.setDefaultTimeout(20_000);
   context.on("weberror", (error) => faults.push(error.error().stack));
