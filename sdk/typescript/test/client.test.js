@@ -46,6 +46,40 @@ test("an aborted call rejects with the signal's reason and stops no turn", async
   assert.equal(JSON.parse(JSON.stringify(toJson(turn))).priority, "PRIORITY_LATER");
 });
 
+test("a retry that is repeated with its key returns the same turn", async (t) => {
+  const { sessionId, runTurn } = cast(t, client);
+  const { turnId } = await runTurn(() => Promise.reject(new Error("down")));
+  const retry = (idempotencyKey) => client.retry(sessionId, turnId, { idempotencyKey });
+  assert.equal((await retry("a")).turnId, (await retry("a")).turnId);
+  await assert.rejects(retry("b"), { reason: "NOT_RETRYABLE" });
+});
+
+test("a transcript is read from and through any position", async (t) => {
+  const { sessionId, runTurn } = cast(t, client);
+  await runTurn((turn) => void turn.history.append("1", "2", "3", "4", "5"));
+  const read = async (range) => (await client.readTranscript(sessionId, range)).map(({ message }) => message).join("");
+  assert.equal(await read({ throughSeq: 2 }), "12");
+  assert.equal(await read({ fromSeq: 2, throughSeq: 4 }), "234");
+  assert.equal(await read({ fromSeq: 4, throughSeq: 9 }), "45");
+  assert.equal(await read({ fromSeq: 4, throughSeq: 3 }), "");
+  assert.equal(await read({ last: 3, throughSeq: 4 }), "34");
+  assert.equal(await read({ throughSeq: 0 }), "");
+});
+
+test("a journal is read a page at a time", async (t) => {
+  const { sessionId, runTurn } = cast(t, client);
+  const names = ["a", "b", "c", "d", "e", "f"];
+  const { turnId } = await runTurn(async (turn) => {
+    for (const name of names) {
+      await turn.step(name, () => name.repeat(900_000));
+    }
+    throw new Error("so that the steps are kept");
+  });
+  const first = await client.listStepsPage(sessionId, turnId);
+  const second = await client.listStepsPage(sessionId, turnId, { pageToken: first.nextPageToken });
+  assert.deepEqual([[...first.steps, ...second.steps].map(({ name }) => name), second.nextPageToken], [names, ""]);
+});
+
 test("a stream that is cut inside an event resumes", async (t) => {
   const { sessionId, runTurn } = cast(t, client);
   const { turnId } = await runTurn((turn) => Promise.all([turn.emit("a"), turn.emit("b".repeat(5000))]).then(() => ""));

@@ -287,6 +287,15 @@ describe("a worker", { concurrency: true }, () => {
     await assert.rejects(forced, { reason: "LEASE_LOST" });
   });
 
+  test("keeps a session when an earlier holder is forced to yield", async (t) => {
+    const { sessionId, worker, runTurn } = cast(t, client);
+    const earlier = await worker.open(sessionId);
+    const { fence } = await client.getStatus(sessionId);
+    await earlier.close();
+    const late = () => client.requestYield(sessionId, { force: true, ifFence: fence }).then(() => "kept");
+    assert.equal((await runTurn(late)).answer, "kept");
+  });
+
   test("leaves behind a handler that ignores the shutdown, and its turn's next attempt runs elsewhere", async (t) => {
     const { sessionId, agent, worker } = cast(t, client);
     const started = deferred();
