@@ -99,6 +99,12 @@ function cuttable(token = key, gateway = url) {
   return [new Client(gateway, { token, fetch: through, logger: quiet, retryTimeoutMs: 0 }), network];
 }
 
+/** Returns a client whose replies pass through `relay` with the name of their method, and are not retried. */
+function relayed(relay) {
+  const through = async (target, init) => relay(target.split("/").at(-1), await fetch(target, init));
+  return new Client(url, { token: key, fetch: through, logger: quiet, retryTimeoutMs: 0 });
+}
+
 async function first(items) {
   for await (const item of items) {
     return item;
@@ -202,6 +208,43 @@ describe("Conversation", { concurrency: 4 }, () => {
     assert.equal(network.streams, 1);
   });
 
+  test("a send whose reply is late holds up no read, and its input is shown once", async (t) => {
+    const s = await session();
+    const released = deferred();
+    const late = (method, reply) => (method === "Submit" ? released.promise.then(() => reply) : reply);
+    const page = follow(t, s.sessionId, relayed(late));
+    await s.submit("q");
+    await s.start();
+    await page.shows("q RUNNING");
+    const sent = page.send("q");
+    assert.deepEqual(page.state.sending, ["q"]);
+    assert.deepEqual((await page.shows("q RUNNING", "q QUEUED")).sending, []);
+    await s.end("SUCCEEDED", ["q", "a"]);
+    await page.shows("q a SUCCEEDED", "q QUEUED");
+    released.resolve();
+    assert.equal((await sent).turnId, page.state.exchanges[1].id);
+  });
+
+  test("an input whose reply was lost makes no second turn when it is sent again, unless the first was seen to end", async (t) => {
+    const s = await session();
+    let losses = 0;
+    const lossy = (method, reply) => (method === "Submit" && losses-- > 0 ? Promise.reject(new TypeError()) : reply);
+    const page = follow(t, s.sessionId, relayed(lossy));
+    const lose = (input) => {
+      losses = 1;
+      return assert.rejects(page.send(input), { reason: "UNAVAILABLE" });
+    };
+    await lose("yes");
+    await lose("yes");
+    await page.send("yes");
+    assert.equal((await collect(client.listTurns(s.sessionId))).length, 1);
+    await lose("yes");
+    await client.interruptAll(s.sessionId);
+    await page.shows("yes INTERRUPTED", "yes INTERRUPTED");
+    await page.send("yes");
+    await page.shows("yes INTERRUPTED", "yes INTERRUPTED", "yes QUEUED");
+  });
+
   test("it says that it is reconnecting, and then has all that happened meanwhile", async (t) => {
     const s = await session();
     const [through, network] = cuttable();
@@ -262,6 +305,19 @@ describe("Conversation", { concurrency: 4 }, () => {
     assert.equal(await reasonOf(follow(t, s.sessionId)), "SESSION_NOT_FOUND");
   });
 
+  test("closing from a listener leaves no timer behind", async (t) => {
+    const s = await session();
+    await s.submit("q");
+    await s.start();
+    const page = follow(t, s.sessionId);
+    await page.shows("q RUNNING");
+    page.onEvent(() => page.close());
+    await s.emit("a", "b");
+    const closed = await page.is("connection", "closed");
+    await new Promise((resolve) => setTimeout(resolve));
+    assert.equal(page.state, closed);
+  });
+
   test("paging back skips no message, however large, and neither does a long commit or a rewrite", async (t) => {
     const s = await session();
     const texts = numbers(1, 120).map((n) => (n % 10 === 0 ? n.padEnd(2 << 20, ".") : n));
@@ -302,6 +358,24 @@ describe("Conversation", { concurrency: 4 }, () => {
     assert.deepEqual([state.hasEarlier, state.activity], [true, Activity.IDLE]);
     await page.loadEarlier();
     assert.ok(!(await page.shows("first SUCCEEDED", ...stopped, "last SUCCEEDED", "later QUEUED")).hasEarlier);
+  });
+
+  test("it lists back to the start of a chain and no further, though every page ends inside one", async (t) => {
+    const s = await session();
+    for (const input of numbers(1, 30)) {
+      await s.submit(input);
+      const turnId = await s.start();
+      await s.end("FAILED");
+      await client.retry(s.sessionId, turnId);
+      await client.interruptAll(s.sessionId);
+    }
+    await s.run("last", "FAILED");
+    const page = follow(t, s.sessionId);
+    const retried = numbers(1, 30).map((input) => `${input} INTERRUPTED`);
+    assert.ok((await page.is("connection", "live")).hasEarlier);
+    await page.shows(...retried.slice(5), "last FAILED");
+    await page.loadEarlier();
+    await page.shows(...retried, "last FAILED");
   });
 
   test("a fork at afterSeq has the exchanges before that one", async (t) => {

@@ -1,10 +1,11 @@
 import { equals } from "@bufbuild/protobuf";
 
 import type { Client } from "../client.js";
-import type { CallSettings } from "../connection.js";
-import { SessiondError, cancellation, hasReason, messageOf } from "../errors.js";
+import { type CallSettings, randomId } from "../connection.js";
+import { SessiondError, cancellation, hasReason, isRefusal, messageOf } from "../errors.js";
 import { Activity, RecordService, type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
 import { EventKind, type EventsResponse as Event, type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
+import { hasEnded } from "../messages.js";
 import { since, sleep } from "../retry.js";
 import { Serial } from "../serial.js";
 import type { Submission } from "../types.js";
@@ -23,8 +24,11 @@ interface Unsent {
   input: string;
   /** The `stop` that came before it was sent. */
   stoppedBy?: Promise<unknown>;
-  begun?: boolean;
+  /** Once it is on its way: when the newest turn that was known then had been created. */
+  begunAfter?: number;
 }
+
+type SendOptions = Pick<Submission, "idempotencyKey" | "onBusy" | "priority" | "resumes">;
 
 /**
  * Follows one session for a page: its messages, its turns and their output, whoever submits, answers or stops them.
@@ -51,6 +55,8 @@ export class Conversation {
   /** Keeps sends and stops in the order of their calls. */
   readonly #writes = new Serial();
   #unsent: Unsent[] = [];
+  /** The keys of the inputs that failed and may yet have arrived. */
+  readonly #keysInDoubt = new Map<string, string>();
   #record: SessionRecord | undefined;
   #exchanges: readonly Exchange[] = [];
   #needs: "nothing" | "refresh" | "load" = "nothing";
@@ -107,29 +113,33 @@ export class Conversation {
     });
   }
 
-  /** Submits input, after any that was sent before. It fails as `client.submit` does, and never creates the session. */
-  async send(
-    input: string,
-    options: Pick<Submission, "idempotencyKey" | "onBusy" | "priority" | "resumes"> = {},
-  ): Promise<Turn> {
+  /**
+   * Submits input, after any that was sent before. It fails as `client.submit` does, and never creates the session.
+   * Sending it again after a failure makes no second turn, unless the state has shown the first one end.
+   */
+  async send(input: string, options: SendOptions = {}): Promise<Turn> {
     const unsent: Unsent = { input };
     const submit = async (): Promise<Turn | undefined> => {
       const { agent } = this.#record ?? (await this.client.getRecord(this.sessionId));
       if (unsent.stoppedBy) {
         return undefined;
       }
-      unsent.begun = true;
-      const turn = await this.client.submit({ ...options, sessionId: this.sessionId, agent, input, mustExist: true });
-      this.#turns.add(turn);
-      this.#unsent = this.#unsent.filter((each) => each !== unsent);
-      this.#arrange();
+      unsent.begunAfter = [...this.#turns.byId.values()].reduce(
+        (latest, turn) => Math.max(latest, timeOf(turn.createdAt)),
+        0,
+      );
+      const turn = await this.#submit({ ...options, sessionId: this.sessionId, agent, input, mustExist: true });
+      await this.#reads.run(() => {
+        this.#turns.add(turn);
+        this.#unsent = this.#unsent.filter((each) => each !== unsent);
+        this.#arrange();
+      });
       return turn;
     };
     this.#unsent.push(unsent);
     this.#publish();
     try {
-      // No read comes between the turn's arrival and its leaving `sending`, so it is never shown twice.
-      const turn = await this.#writes.run(() => this.#reads.run(submit));
+      const turn = await this.#writes.run(submit);
       if (turn) {
         return turn;
       }
@@ -146,7 +156,7 @@ export class Conversation {
    * with those that were not sent yet, whose `send` fails with `INTERRUPTED`.
    */
   async stop(): Promise<string[]> {
-    const dropped = this.#unsent.filter(({ begun, stoppedBy }) => !begun && !stoppedBy);
+    const dropped = this.#unsent.filter(({ begunAfter, stoppedBy }) => begunAfter === undefined && !stoppedBy);
     const stopping = this.#writes.run(() => this.client.interruptAll(this.sessionId));
     for (const unsent of dropped) {
       unsent.stoppedBy = stopping;
@@ -162,6 +172,26 @@ export class Conversation {
     this.#end(undefined);
   }
 
+  async #submit(submission: Submission): Promise<Turn> {
+    if (submission.idempotencyKey) {
+      return this.client.submit(submission);
+    }
+    const { input } = submission;
+    const earlierKey = this.#keysInDoubt.get(input);
+    const idempotencyKey = earlierKey ?? randomId();
+    const seenToEnd = new Set(
+      earlierKey ? [...this.#turns.byId.values()].filter(hasEnded).map((turn) => turn.turnId) : [],
+    );
+    const turn = await this.client.submit({ ...submission, idempotencyKey }).catch((error: unknown) => {
+      if (!isRefusal(error)) {
+        this.#keysInDoubt.set(input, idempotencyKey);
+      }
+      throw error;
+    });
+    this.#keysInDoubt.delete(input);
+    return seenToEnd.has(turn.turnId) ? this.#submit(submission) : turn;
+  }
+
   #hear(event: Event): void {
     const { kind } = event;
     if (kind === EventKind.KEEP_ALIVE) {
@@ -170,6 +200,9 @@ export class Conversation {
     if (kind !== EventKind.CHANGED) {
       this.#output.hear(event);
       this.#listeners.dispatchEvent(new CustomEvent("event", { detail: event }));
+    }
+    if (this.#closing.signal.aborted) {
+      return; // by a listener
     }
     if (kind === EventKind.EVICT) {
       this.#end(deleted());
@@ -243,7 +276,7 @@ export class Conversation {
       activity: activityOf(this.#exchanges, this.#turns.waiting),
       exchanges: this.#exchanges.map((exchange) => this.#output.addTo(exchange)),
       hasEarlier: this.#messages.hasEarlier || this.#turns.oldest !== undefined,
-      sending: this.#unsent.map(({ input }) => input),
+      sending: this.#unsent.filter((unsent) => !isShown(unsent, this.#exchanges)).map(({ input }) => input),
     });
   }
 
@@ -276,6 +309,12 @@ export class Conversation {
 
 function deleted(): SessiondError {
   return new SessiondError("SESSION_DELETED", "the session was deleted");
+}
+
+/** A read may bring an input's turn before the reply to its Submit does. */
+function isShown({ input, begunAfter }: Unsent, exchanges: readonly Exchange[]): boolean {
+  const isIts = (turn: Turn | undefined): boolean => turn?.input === input && timeOf(turn.createdAt) > begunAfter!;
+  return begunAfter !== undefined && exchanges.some(({ turns, joined }) => isIts(turns[0]) || joined.some(isIts));
 }
 
 function activityOf(exchanges: readonly Exchange[], waiting: boolean): Activity {

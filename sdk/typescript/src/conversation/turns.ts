@@ -137,9 +137,30 @@ export class LatestTurns {
 
   /** Lists until so many turns have ended, and none lacks the one that has its input. */
   async #listBack(page: ListTurnsResponse, ended: number, read: Map<string, Turn>): Promise<ListTurnsResponse> {
-    const isCutOff = (turn: Turn): boolean => !turn.expired && !read.has(predecessorOf(turn) || turn.turnId);
-    while (page.nextPageToken && (countEnded(read) < ended || [...read.values()].some(isCutOff))) {
-      page = await this.#list({ pageToken: page.nextPageToken }, read);
+    const missing = new Set<string>();
+    let toEnd = ended - countEnded(read);
+    const note = (turn: Turn): void => {
+      missing.delete(turn.turnId);
+      if (!turn.expired && !read.has(predecessorOf(turn) || turn.turnId)) {
+        missing.add(predecessorOf(turn));
+      }
+    };
+    const isEnough = (): boolean => toEnd <= 0 && missing.size === 0;
+    read.forEach(note);
+    while (page.nextPageToken && !isEnough()) {
+      const pageToken = page.nextPageToken;
+      page = await this.#list({ pageToken });
+      let taken = 0;
+      for (; taken < page.turns.length && !isEnough(); taken++) {
+        const turn = page.turns[taken]!;
+        read.set(turn.turnId, turn);
+        toEnd -= hasEnded(turn) ? 1 : 0;
+        note(turn);
+      }
+      // The rest may end inside another chain, as may every later page. A shorter page gives the token to stop at.
+      if (taken < page.turns.length) {
+        page = await this.#list({ pageToken, pageSize: taken });
+      }
     }
     return page;
   }
