@@ -50,8 +50,7 @@ def main() -> None:
     with ExitStack() as stack:  # which stops the replicas before the server that they hand their turns to
         server = stack.enter_context(running("sessiond", serve, args.sessiond_port))
         replicas = [stack.enter_context(running("The chat", [*uvicorn, f"--port={port}"], port)) for port in ports]
-        print(f"Model:   {os.environ.get('OPENAI_MODEL') or 'a stand-in, since OPENAI_MODEL is not set'}")
-        print(f"Console: {sessiond_url}/console/")
+        print(f"Console: {sessiond_url}/console/ (process {server.pid})")
         for port, replica in zip(ports, replicas, strict=True):
             print(f"Chat:    http://localhost:{port} (process {replica.pid})", flush=True)
         while server.poll() is None and any(replica.poll() is None for replica in replicas):

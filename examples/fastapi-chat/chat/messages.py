@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 MAX_TEXT = 100_000
 
@@ -26,6 +26,7 @@ class ToolCall(BaseModel):
     id: str
     name: str
     arguments: str
+    extra_content: JsonValue = None  # Gemini refuses a history without what it put here
 
 
 class Message(BaseModel):

@@ -11,7 +11,8 @@ from .messages import MAX_TEXT, Attachment, Message, ToolCall
 from .tools import parse_arguments
 
 INSTRUCTIONS = "You are a helpful assistant. Answer in Markdown."
-IMAGE_TYPES = {"image/gif", "image/jpeg", "image/png", "image/webp"}
+PDF = "application/pdf"
+BINARY_TYPES = {"image/gif", "image/jpeg", "image/png", "image/webp", PDF}
 MAX_ATTACHED_BYTES = 20 << 20  # for one request; the latest attachments come first, and the rest go by name
 
 Part = dict[str, Any]
@@ -25,6 +26,8 @@ async def build(turn: sessiond.RunningTurn, history: list[Message]) -> list[Any]
         if message.role == "tool":
             continue
         # Some models insist that the roles alternate.
+        if (prompt[-1]["role"], message.role) == ("tool", "user"):
+            prompt.append({"role": "assistant", "content": [text_part("[The user wrote again first.]")]})
         if prompt[-1]["role"] != message.role:
             prompt.append({"role": message.role, "content": []})
         parts = prompt[-1]["content"]
@@ -50,24 +53,31 @@ async def read_attachments(turn: sessiond.RunningTurn, attachments: list[Attachm
     for attachment in reversed(attachments):
         file, part = stored.get(attachment.id), None
         if file and file.size > 0:
-            is_image = file.content_type in IMAGE_TYPES
-            size = file.size if is_image else min(file.size, MAX_TEXT)
+            is_binary = file.content_type in BINARY_TYPES
+            size = file.size if is_binary else min(file.size, MAX_TEXT)
             if size <= room:
                 room -= size
                 data = await turn.get_file(file.name, length=size)
-                part = image_part(data, file.content_type) if is_image else file_text_part(data, size < file.size)
+                if is_binary:
+                    part = binary_part(data, file.content_type, attachment.name)
+                else:
+                    part = file_text_part(data, size < file.size)
         parts[attachment.id] = part or text_part("[Its content is not available.]")
     return parts
 
 
-def image_part(data: bytes, content_type: str) -> Part:
-    return {"type": "image_url", "image_url": {"url": f"data:{content_type};base64,{base64.b64encode(data).decode()}"}}
+def binary_part(data: bytes, content_type: str, name: str) -> Part:
+    url = f"data:{content_type};base64,{base64.b64encode(data).decode()}"
+    if content_type == PDF:
+        return {"type": "file", "file": {"filename": name, "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def file_text_part(data: bytes, is_cut: bool) -> Part | None:
     """A file's type says little, since browsers know none for most source code. So text is whatever decodes."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     with suppress(UnicodeDecodeError):
-        text = codecs.getincrementaldecoder("utf-8-sig")().decode(data, final=not is_cut)
+        text = codecs.getincrementaldecoder(encoding)().decode(data, final=not is_cut)
         if "\0" not in text and not text.startswith("%PDF-"):
             return text_part(f"{text}\n[The rest is left out.]" if is_cut else text)
     return None
@@ -80,4 +90,8 @@ def text_part(text: str) -> Part:
 def tool_call(call: ToolCall) -> Part:
     """An endpoint may refuse a history with the broken call that its own model wrote."""
     arguments = call.arguments if parse_arguments(call) else "{}"
-    return {"id": call.id, "type": "function", "function": {"name": call.name or "unnamed", "arguments": arguments}}
+    function = {"name": call.name or "unnamed", "arguments": arguments}
+    return call.model_dump(include={"id", "extra_content"}, exclude_none=True) | {
+        "type": "function",
+        "function": function,
+    }

@@ -12,7 +12,9 @@ TOKEN_SECONDS = int(os.environ.get("CHAT_TOKEN_SECONDS") or 900)
 SESSIOND_URL = os.environ.get("SESSIOND_URL") or "http://127.0.0.1:7420"
 SESSIOND_PUBLIC_URL = os.environ.get("SESSIOND_PUBLIC_URL") or SESSIOND_URL
 
-MODEL = os.environ.get("OPENAI_MODEL", "")
+OPENAI_API_KEY = os.environ.get("OPENAI_API_KEY", "").strip()
+OPENAI_BASE_URL = os.environ.get("OPENAI_BASE_URL", "").strip()
+OPENAI_MODEL = os.environ.get("OPENAI_MODEL", "").strip()
 
 OIDC_ISSUER = os.environ.get("OIDC_ISSUER", "")
 OIDC_CLIENT_ID = os.environ.get("OIDC_CLIENT_ID", "")

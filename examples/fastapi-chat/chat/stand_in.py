@@ -20,7 +20,7 @@ I am a stand-in for a model, and know only these words:
 | **email** | A tool that needs your approval |
 | **fail** | A failure, and Retry |
 
-You can also attach a file. Set `OPENAI_MODEL` for real answers."""
+You can also attach a file. Set `OPENAI_API_KEY` for real answers."""
 
 TOUR = """\
 ## While I write this

@@ -4,7 +4,7 @@ import { listChanged, titleForCopy } from "./chat-list.js";
 import { agent, client } from "./client.js";
 import { explain } from "./errors.js";
 import { MAX_FILES, MAX_FILE_BYTES, MAX_TEXT, newId, question, toInput } from "./messages.js";
-import { Conversation, View, signal } from "./vendor.js";
+import { Activity, Conversation, View, signal } from "./vendor.js";
 
 const NO_DRAFT = { text: "", files: [] };
 
@@ -43,8 +43,9 @@ class Chat {
 
   #show(state) {
     const before = this.state.peek();
-    this.state.value = state;
-    if (state.activity !== before.activity || state.record?.title !== before.record?.title) {
+    const gone = ["SESSION_DELETED", "SESSION_NOT_FOUND"].includes(state.error?.reason);
+    this.state.value = gone ? { ...state, activity: Activity.IDLE, exchanges: [], hasEarlier: false } : state;
+    if (gone || state.activity !== before.activity || state.record?.title !== before.record?.title) {
       listChanged();
     }
   }

@@ -6,6 +6,7 @@ const LOST = "The server that was answering went away.";
 const REASONS = {
   MODEL_FAILED: "The model could not be reached, or broke off.",
   MODEL_BUSY: "The model is busy. Try again in a moment.",
+  MODEL_MISCONFIGURED: "The model is not set up properly: its key, name or quota. The app's log has the cause.",
   MODEL_REFUSED: "The model refused this. The chat may be too long for it, or it cannot read an attachment.",
   MAX_ITERATIONS: "The assistant took too many steps.",
   ERROR: "The assistant ran into an error.",

@@ -84,6 +84,20 @@ test("files that are picked, pasted and dropped reach the model, and are in no m
   assert.doesNotMatch(stored, /pasted|base64/);
 });
 
+test("a PDF goes to the model whole, and text from Windows as text", async (t) => {
+  const tab = await open(t);
+  const text = "\ufeffé\r\nb";
+  const utf16 = Buffer.from(text, "utf16le");
+  await pick(tab, file("a.pdf", "application/pdf", "%PDF-1.4"), file("8", "", text), file("16", "", utf16));
+  await tab.send("");
+  const [parts] = await model.reply("Read");
+  const pdf = { filename: "a.pdf", file_data: `data:application/pdf;base64,${btoa("%PDF-1.4")}` };
+  assert.deepEqual(
+    parts.map((part) => part.text ?? part.file),
+    ["[Attached: a.pdf]", pdf, "[Attached: 8]", "é\r\nb", "[Attached: 16]", "é\r\nb"],
+  );
+});
+
 test("an attachment that the model refuses does not fail later turns", async (t) => {
   const tab = await open(t);
   await pick(tab, file("bad.png", "image/png", "not an image"));
@@ -136,6 +150,19 @@ test("an approval survives a reload, and only what is approved runs, once", asyn
   await tab.shows("Write", ...results, "All done", "Thanks", "In a copy");
 });
 
+test("the second half of a double click does not approve the next email", async (t) => {
+  const tab = await open(t);
+  await tab.send("Write");
+  (await model.next()).callTools(email("read"), email("unread"));
+  await tab.button("Approve").click();
+  await tab.has(".approval p", [/Subject: unread/]);
+  await tab.button("Approve").hover();
+  await tab.page.mouse.down({ clickCount: 2 });
+  await tab.page.mouse.up({ clickCount: 2 });
+  await tab.button("Reject").click();
+  assert.equal((await model.reply("Done")).at(-1), "Not run: the user rejected it.");
+});
+
 test("Stop withdraws an approval, and the chat goes on", async (t) => {
   const tab = await open(t);
   await tab.send("Write");
@@ -146,7 +173,8 @@ test("Stop withdraws an approval, and the chat goes on", async (t) => {
   await tab.send("Next");
   const heard = await model.reply("Fine");
   const rolled = heard[2];
-  assert.deepEqual(heard, ["Write", "", rolled, "The turn ended before this call had a result.", "Next"]);
+  const none = "The turn ended before this call had a result.";
+  assert.deepEqual(heard, ["Write", "", rolled, none, "[The user wrote again first.]", "Next"]);
   await tab.shows("Write", `roll_dice ${rolled}`, "send_email No result", "Stopped.", "Next", "Fine");
 });
 

@@ -67,11 +67,17 @@ test("two tabs show the same", async (t) => {
   await model.reply("Two");
   await both("Question", "Half and half", "Second", "Two");
 
+  await one.send("Third");
+  const last = await model.next();
+  await one.button("Stop").waitFor();
   two.page.on("dialog", (dialog) => dialog.accept());
   await two.sidebar.getByRole("listitem").hover();
   await two.button("Delete Question").click();
   await one.notice("This chat does not exist, or has been deleted.");
   await one.lists();
+  await one.shows();
+  await one.has(".composer .row button", ["", "Send"]);
+  await last.closed;
 });
 
 test("Stop ends the answer and six queued messages, and gives those back", async (t) => {
@@ -128,10 +134,16 @@ test("an outage of sessiond that outlasts the client's retries is Reconnecting, 
   await tab.notice("Reconnecting…");
   await tab.shows("Question", "Half", "Answering…");
 
-  call.end(" and half");
+  const late = await openTab(context, tab.page.url());
+  await late.notice("Connecting…");
+
+  await call.closed; // the outage has outlasted the worker's lease too
   await servers.sessiond.start();
-  await tab.shows("Question", "Half and half");
-  await tab.notice("");
+  await model.reply("Whole");
+  for (const each of [tab, late]) {
+    await each.shows("Question", "Whole");
+    await each.notice("");
+  }
   await tab.page.reload();
   await tab.draft("Unlucky");
 });

@@ -16,9 +16,9 @@ export async function startModel() {
     async next() {
       const late = once(AbortSignal.timeout(30_000), "abort").then(() => assert.fail("the model was not called"));
       const [request, response] = (await Promise.race([requests.next(), late])).value;
-      const { messages } = await json(request);
-      checkHistory(messages);
-      return new Call(messages.slice(1), response);
+      const body = await json(request);
+      checkHistory(body.messages);
+      return new Call(body, response);
     },
 
     /** Answers the next request at once, and returns the texts of its messages. */
@@ -31,13 +31,18 @@ export async function startModel() {
 }
 
 class Call {
-  constructor(messages, response) {
-    Object.assign(this, { messages, response, texts: messages.map((message) => message.content) });
+  constructor(body, response) {
+    const messages = body.messages.slice(1);
+    Object.assign(this, { body, messages, response, texts: messages.map((message) => message.content) });
     this.closed = once(response, "close");
   }
 
+  write(chunk) {
+    this.response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+  }
+
   #send(delta, finish_reason = null) {
-    this.response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`);
+    this.write({ choices: [{ index: 0, delta, finish_reason }] });
   }
 
   say(content) {
@@ -64,8 +69,8 @@ class Call {
     this.response.destroy();
   }
 
-  refuse() {
-    this.response.writeHead(400).end('{"error": {"message": "a detail for operators"}}');
+  refuse(status = 400, message = "a detail for operators", code = null) {
+    this.response.writeHead(status, { "x-should-retry": "false" }).end(JSON.stringify({ error: { message, code } }));
   }
 }
 
@@ -75,6 +80,8 @@ function checkHistory(messages) {
   messages.forEach(({ role, content, tool_calls: calls = [], tool_call_id: callId }, index) => {
     assert.equal(callId, unanswered.shift(), "each call is followed by its result");
     assert.ok(role === "tool" || role !== messages[index - 1]?.role, "the roles alternate");
+    assert.ok(role !== "user" || messages[index - 1].role !== "tool", "the assistant follows a result");
+    calls.forEach((call) => assert.match(call.id, /^[a-z\d]{9}$/i));
     assert.ok(content.length > 0 || calls.length > 0, "no message is empty");
     calls.forEach((call) => JSON.parse(call.function.arguments));
     unanswered.push(...calls.map((call) => call.id));

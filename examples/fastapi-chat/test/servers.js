@@ -1,8 +1,9 @@
 // Real processes, on loopback.
 
+import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
@@ -31,6 +32,7 @@ export async function freePorts(count) {
 /** A process that can be started again. `start` waits until its output matches `ready`. */
 export class Process {
   log = "";
+  #output = new EventEmitter();
 
   constructor(command, ready, env = {}) {
     Object.assign(this, { command, ready, env });
@@ -43,11 +45,24 @@ export class Process {
     children.add(child);
     this.closed = once(child, "close");
     return new Promise((resolve, reject) => {
-      const read = (text) => this.ready.test((this.log += text).slice(from)) && resolve(this);
+      const read = (text) => {
+        this.log += text;
+        this.#output.emit("data");
+        if (this.ready.test(this.log.slice(from))) {
+          resolve(this);
+        }
+      };
       child.stdout.on("data", read);
       child.stderr.on("data", read);
       this.closed.then(([code]) => reject(new Error(`${file} has exited with ${code}:\n${this.log}`)), reject);
     });
+  }
+
+  async prints(text) {
+    const signal = AbortSignal.timeout(20_000);
+    while (!this.log.includes(text)) {
+      await once(this.#output, "data", { signal }).catch(() => assert.fail(`no "${text}" in:\n${this.log}`));
+    }
   }
 
   /** Returns the exit code. */

@@ -54,11 +54,13 @@ function Heading({ chat }) {
   let notice;
   if (signedOut.value) {
     notice = html`You are signed out. <button onClick=${() => location.reload()}>Sign in</button>`;
+  } else if (connection === "connecting") {
+    notice = "Connecting…";
   } else if (connection === "reconnecting") {
     notice = "Reconnecting…";
   } else if (connection === "closed") {
     notice = explain(error);
   }
   return html`<h1>${title}</h1>
-    <div role="status">${notice && html`<span class="notice">${notice}</span>`}</div>`;
+    <div role="status">${notice && html`<span class="notice ${connection}">${notice}</span>`}</div>`;
 }

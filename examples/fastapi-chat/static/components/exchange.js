@@ -55,15 +55,16 @@ function ToolCall({ call, result, active }) {
 }
 
 function Approval({ chat, turn, wait }) {
-  const answer = (text) => {
+  // The second half of a double click would land on the next approval, which takes this one's place.
+  const answer = (text) => (event) => {
     focusComposer();
-    return chat.answer(turn, wait, text);
+    return event.detail < 2 && chat.answer(turn, wait, text);
   };
   return html`<div class="approval" role="group" aria-label="Approval">
     <p>${wait.question}</p>
     <div class="row">
-      <${Button} class="primary" onClick=${() => answer("yes")}>Approve<//>
-      <${Button} onClick=${() => answer("no")}>Reject<//>
+      <${Button} class="primary" onClick=${answer("yes")}>Approve<//>
+      <${Button} onClick=${answer("no")}>Reject<//>
     </div>
   </div>`;
 }
