@@ -152,7 +152,7 @@ class Chat {
     const unsent = this.#dropOutbox();
     this.#giveBack(unsent);
     const neverRan = ((await stopped) ?? []).filter((input) => !unsent.some((entry) => entry.input === input));
-    this.#giveBack(neverRan.map((input) => question(input)).map(({ content, files }) => ({ text: content, files })));
+    this.#giveBack(neverRan.map((input) => toDraft(question(input))));
   }
 
   answer(turn, wait, answer) {
@@ -167,14 +167,14 @@ class Chat {
     return this.#try(() => this.#conversation.loadEarlier());
   }
 
-  /** Edit and regenerate: sends a draft to a copy of the first messages. This chat stays as it is. */
-  branch(throughSeq, draft) {
+  /** Edit and regenerate: sends the questions, as one, to a copy of the first messages. This chat stays as it is. */
+  branch(throughSeq, questions) {
     return this.#try(async () => {
       const title = titleForCopy(this.state.value.record.title);
       const copy = chatFor((await client.forkRecord(this.id, { view: View.ALL, throughSeq, title })).sessionId);
       location.hash = copy.id;
       showAddress();
-      copy.write(draft);
+      copy.#giveBack(questions.map(toDraft));
       copy.send();
     });
   }
@@ -187,6 +187,10 @@ class Chat {
       this.error.value = explain(error);
     }
   }
+}
+
+function toDraft({ content, files }) {
+  return { text: content, files };
 }
 
 function problemWith({ text, files }) {

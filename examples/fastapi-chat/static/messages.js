@@ -45,6 +45,19 @@ export function arrange(exchanges) {
   return shown;
 }
 
+/** Returns the questions of the failed and stopped turns just before an exchange, which the transcript lacks. */
+export function unstoredBefore(exchanges, { id }) {
+  const position = exchanges.findIndex((exchange) => exchange.id === id);
+  const before = exchanges.slice(0, position).filter((exchange) => !neverRan(exchange));
+  const lastStored = before.findLastIndex((exchange) => exchange.messages.length > 0);
+  const messages = before.slice(Math.max(0, lastStored)).flatMap(messagesOf);
+  return messages.filter((message) => message.role === "user" && !message.seq);
+}
+
+export function neverRan({ turns, turn }) {
+  return turns.length === 1 && turn.attempt === 0 && !turn.joined;
+}
+
 /** Lays an exchange's events over its stored messages. Both name a message by its id, so none shows twice. */
 function messagesOf({ id, turn, input, messages, output }) {
   const byId = new Map();

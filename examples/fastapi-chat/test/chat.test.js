@@ -234,6 +234,22 @@ test("edit and regenerate make copies, with the files, and keep the original", a
   await tab.shows("One", "1", "Two", "2");
 });
 
+test("a copy that starts among failed turns keeps their questions and files", async (t) => {
+  const tab = await open(t);
+  await chatOf(tab, "One", "1");
+  await pick(tab, file("a.txt", "text/plain", "inside"));
+  for (const text of ["Two", "Three"]) {
+    await tab.send(text);
+    (await model.next()).refuse(503);
+  }
+  await tab.shows("One", "1", "Two", /broke off\.$/, "Three", /Retry$/);
+  await tab.button("Edit").last().click();
+  await tab.page.getByLabel("Edited message").fill("Trois");
+  await tab.button("Send edit").click();
+  assert.deepEqual(await model.reply("III"), ["One", "1", "[Attached: a.txt]\n\ninside\n\nTwo\n\nTrois"]);
+  await tab.shows("One", "1", "Two Trois", "III");
+});
+
 test("the sidebar pages, renames and follows another tab, and each chat keeps its draft", async (t) => {
   const tab = await open(t);
   const titles = Array.from({ length: 32 }, (_, index) => `Chat ${index}`);

@@ -1,6 +1,7 @@
 // One input and what became of it.
 
 import { explain } from "../errors.js";
+import { neverRan, unstoredBefore } from "../messages.js";
 import { TurnState, html, useMemo } from "../vendor.js";
 import { Button, IconButton } from "./buttons.js";
 import { focusComposer } from "./keyboard.js";
@@ -15,15 +16,19 @@ function draw(chat, exchange, messages) {
   const { turn, waits, afterSeq } = exchange;
   const running = turn?.state === TurnState.RUNNING;
   const active = running || turn?.state === TurnState.QUEUED || waits.length > 0;
-  const neverRan = exchange.turns.length === 1 && turn.attempt === 0 && !turn.joined;
+  const pending = neverRan(exchange);
   const results = new Map(messages.map((message) => [message.call_id, message.content]));
 
   let askAgain; // sends the latest question, or other text in its place, to a copy of what came before it
   const items = messages.map((message, index) => {
     if (message.role === "user") {
       const through = message.seq ? message.seq - 1 : index === 0 ? afterSeq : undefined;
-      const canBranch = !active && !neverRan && through !== undefined;
-      askAgain = canBranch && ((text = message.content) => chat.branch(through, { text, files: message.files }));
+      const canBranch = !active && !pending && through !== undefined;
+      const branch = (content = message.content) => {
+        const earlier = message.seq ? [] : unstoredBefore(chat.state.value.exchanges, exchange);
+        return chat.branch(through, [...earlier, { ...message, content }]);
+      };
+      askAgain = canBranch && branch;
       return html`<${Question} key=${message.id} chat=${chat} message=${message} onEdit=${askAgain} />`;
     }
     const endsAnswer = message.calls.length === 0 && messages[index + 1]?.role !== "assistant";
@@ -38,9 +43,9 @@ function draw(chat, exchange, messages) {
     );
   });
 
-  return html`<div class="exchange ${neverRan ? "pending" : ""}" aria-busy=${running}>
+  return html`<div class="exchange ${pending ? "pending" : ""}" aria-busy=${running}>
     ${items} ${waits.map((wait) => html`<${Approval} key=${wait.name} chat=${chat} turn=${turn} wait=${wait} />`)}
-    ${turn && waits.length === 0 && html`<${Status} chat=${chat} exchange=${exchange} neverRan=${neverRan} />`}
+    ${turn && waits.length === 0 && html`<${Status} chat=${chat} exchange=${exchange} pending=${pending} />`}
   </div>`;
 }
 
@@ -69,7 +74,7 @@ function Approval({ chat, turn, wait }) {
   </div>`;
 }
 
-function Status({ chat, exchange: { turn, retryable }, neverRan }) {
+function Status({ chat, exchange: { turn, retryable }, pending }) {
   const retry = () => {
     focusComposer();
     return chat.retry(turn);
@@ -81,12 +86,12 @@ function Status({ chat, exchange: { turn, retryable }, neverRan }) {
     case TurnState.SUCCEEDED:
       return null;
     case TurnState.QUEUED:
-      return html`<p class="status">${neverRan ? "Queued" : "Resuming…"}</p>`;
+      return html`<p class="status">${pending ? "Queued" : "Resuming…"}</p>`;
     case TurnState.RUNNING:
       return html`<p class="status working">Answering…</p>`;
     case TurnState.INTERRUPTED:
     case TurnState.SUSPENDED: // with no open wait, so its approval was withdrawn
-      return ending("", neverRan ? "Stopped before it ran." : "Stopped.");
+      return ending("", pending ? "Stopped before it ran." : "Stopped.");
     default:
       return ending("error", explain(turn.error));
   }
