@@ -15,7 +15,7 @@ generate: $(INSTALLED)
 	node build.js
 
 test: $(INSTALLED) browser binary
-	$(NODE) --test --test-concurrency=1 --test-reporter=spec $(TESTFLAGS) $(TESTS)
+	$(NODE) --test --test-concurrency=2 --test-reporter=spec $(TESTFLAGS) $(TESTS)
 
 lint: $(INSTALLED)
 	$(BIN)/tsc

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { Code, SessiondError } from "sessiond";
 
 import { connect } from "./access/connect.js";
@@ -8,6 +8,7 @@ import { Notice } from "./access/notice.js";
 import { reauthenticateNext } from "./access/oidc.js";
 import { SignIn } from "./access/sign-in.js";
 import { type Console, ConsoleContext, createConsole } from "./context.js";
+import { eraseDrafts } from "./drafts.js";
 import { Frame } from "./frame/frame.js";
 import { Problem } from "./ui/problem.js";
 
@@ -38,6 +39,7 @@ export function App({ signInError }: { signInError: unknown }): JSX.Element {
 
   function signOut(): void {
     history.replaceState(null, "", location.pathname);
+    eraseDrafts();
     askForToken();
   }
 
@@ -56,7 +58,7 @@ function Connected({ onRefused, onSignOut, onRetry }: Props): JSX.Element {
   const [error, setError] = useState<unknown>();
   const [reachable, onReachable] = useState(true);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const left = new AbortController();
     const client = connect({ onRefused, onReachable }, left.signal);
     client.getIdentity({ signal: left.signal }).then(

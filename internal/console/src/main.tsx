@@ -8,11 +8,20 @@ import { App } from "./app.js";
 import { applyTheme, chosenTheme } from "./frame/theme.js";
 import { pressShortcut } from "./shortcuts.js";
 
+const root = document.getElementById("app")!;
+
 applyTheme(chosenTheme());
 addEventListener("keydown", pressShortcut);
+// A page that Back restores from memory still has its token and its data, though the tab may have signed out since.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) {
+    render(null, root);
+    location.reload();
+  }
+});
 
 const signInError = await returnFromIssuer().then(
   (credential) => credential && storeCredential(credential),
   (error: unknown) => error,
 );
-render(<App signInError={signInError} />, document.getElementById("app")!);
+render(<App signInError={signInError} />, root);

@@ -84,3 +84,43 @@ test("a gateway that cannot be reached at first is tried again, with the same to
   await press(page, "Try again");
   await heading(page, "Overview");
 });
+
+test("unsent text is shown to nobody else, and is erased by signing out", async (t) => {
+  const { hold, name, token } = shared.tenant();
+  await hold("s");
+  const key = shared.server.key(name, "caller");
+  const page = await shared.open(t, { token: key, hash: "#session=s" });
+  const message = page.getByLabel("Message", { exact: true });
+  const isStored = async (text) => (await page.evaluate(() => JSON.stringify(sessionStorage))).includes(text);
+  await message.fill("a secret");
+  shared.server.keys("revoke", key);
+  await revisit(page);
+  await heading(page, "Sign in");
+  assert.ok(await isStored("a secret"));
+  await signIn(page, token);
+  assert.equal(await message.inputValue(), "");
+  assert.ok(!(await isStored("a secret")));
+
+  // This one fails, and would go back to its field, only after the sign-out.
+  const held = new Promise((resolve) => page.route("**/Submit", resolve));
+  await message.fill("on its way");
+  await page.keyboard.press("Enter");
+  await message.fill("unsent");
+  await signOut(page);
+  await (await held).fulfill({ status: 400 });
+  await signIn(page, token);
+  await page.locator(".session-row").click();
+  assert.equal(await message.inputValue(), "");
+  assert.deepEqual([await isStored("on its way"), await isStored("unsent")], [false, false]);
+});
+
+test("a page that Back restores after a sign-out is signed out too", async (t) => {
+  const page = await shared.open(t, shared.tenant());
+  await heading(page, "Overview");
+  // Playwright turns the back/forward cache off, so this is what a later page of the tab and the browser would do.
+  await page.evaluate(() => {
+    sessionStorage.clear();
+    dispatchEvent(new PageTransitionEvent("pageshow", { persisted: true }));
+  });
+  await heading(page, "Sign in");
+});

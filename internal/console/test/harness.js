@@ -1,21 +1,28 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, before } from "node:test";
-import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 const binary = process.env.SESSIOND_BIN;
+const axeSource = readFileSync(new URL(import.meta.resolve("axe-core/axe.min.js")), "utf8");
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(SESSIOND|OTEL)_/.test(name)));
+
+// Each window would start spare renderers, two of them for its address bar. The flag replaces Playwright's, so the rest are from that.
+const DISABLED = [
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,SpareRendererForSitePerProcess",
+  "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding",
+  "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints",
+];
 
 export const launchBrowser = () =>
   chromium.launch({
     executablePath: process.env.CHROMIUM,
-    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", `--disable-features=${DISABLED}`],
   });
 
 // The real binary, on a free loopback port and a database of its own.
@@ -141,8 +148,11 @@ export function useConsole(serverOptions) {
         assert.deepEqual(faults, []);
       });
       if (token) {
-        await page.goto(`${url}licenses.txt`);
-        await page.evaluate((token) => sessionStorage.setItem("sessiond-token", token), token);
+        await page.addInitScript((token) => {
+          // Only once, or a reload would undo a sign-out.
+          if (!localStorage.getItem("seeded")) sessionStorage.setItem("sessiond-token", token);
+          localStorage.setItem("seeded", "yes");
+        }, token);
       }
       await page.goto(url + hash);
       return page;
@@ -159,8 +169,11 @@ export function useConsole(serverOptions) {
 }
 
 export async function assertAccessible(page) {
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => window.axe.run());
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axeSource);
+  // Describing what has passed, and sending that here, takes as long as the checks.
+  const violations = await page.evaluate(
+    async () => (await window.axe.run({ resultTypes: ["violations"] })).violations,
+  );
   assert.deepEqual(
     violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}: ${node.failureSummary}`)),
     [],

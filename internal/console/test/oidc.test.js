@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { request as httpRequest } from "node:http";
 import { after, beforeEach, test } from "node:test";
 import { assertAccessible, client, useConsole } from "./harness.js";
-import { heading, listsSessions, press, revisit, sees, signIn, signOut } from "./helpers.js";
+import { heading, listsSessions, press, revisit, sees, signIn, signOut, suspend } from "./helpers.js";
 import { CLIENT_ID, RESOURCE, listen, startIssuer } from "./issuer.js";
 
 const claims = { tenant: "acme", role: "admin" };
@@ -145,6 +145,7 @@ test("a token that the gateway finds expired is renewed, though the page's clock
   await page.waitForResponse((response) => response.status() === 401);
   await acme.hold("later");
   t.after(() => acme.rpc("RecordService/DeleteRecord", { sessionId: "later" }));
+  await revisit(page);
   await listsSessions(page, "later", "s");
   assert.equal(await page.getByRole("alert").count(), 0);
 });
@@ -161,4 +162,35 @@ test("a token that cannot be renewed leads back to the sign-in, with the link ke
       assert.equal(new URL(page.url()).hash, "#session=s");
     }),
   );
+});
+
+test("what was typed outlasts a token's end and a new sign-in, and an answer is still refused if it is late", async (t) => {
+  const held = await acme.hold("asking");
+  t.after(() => acme.rpc("RecordService/DeleteRecord", { sessionId: "asking" }));
+  const turn = await held.begin("refund");
+  await suspend(turn, { name: "approve", question: "Refund 20?" });
+  const page = await shared.open(t, { hash: "#session=asking" });
+  await logIn(page, "operator");
+  const [answer, message] = ["Answer to approve", "Message"].map((name) => page.getByLabel(name, { exact: true }));
+  await answer.fill("only half");
+  await message.fill("a long letter");
+  await press(page, "New session");
+  await page.getByLabel("First message").fill("another letter");
+
+  // The gateway refuses this token as it does an expired one.
+  await page.route("**/aimon.session.v1.*/*", (route) =>
+    route.continue({ headers: { ...route.request().headers(), authorization: "Bearer expired" } }),
+  );
+  await revisit(page);
+  await heading(page, "Sign in");
+  await page.unrouteAll();
+  await acme.rpc("TurnService/Answer", { sessionId: "asking", turnId: turn.turnId, name: "approve", answer: "no" });
+  await logIn(page, "operator");
+
+  assert.equal(await message.inputValue(), "a long letter");
+  assert.equal(await answer.inputValue(), "only half");
+  await answer.press("Enter");
+  await sees(page, ".question .problem", "answered");
+  await press(page, "New session");
+  assert.equal(await page.getByLabel("First message").inputValue(), "another letter");
 });

@@ -17,6 +17,12 @@ const entry = (page, name, id) =>
     .getByRole("listitem")
     .filter({ has: page.getByRole("link", { name: id, exact: true }) });
 
+const setHidden = (page, value) =>
+  page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  }, value);
+
 test("an empty server shows commands that run a first turn, and the page outlasts a restart", async (t) => {
   const server = await startServer({ secured: false });
   const page = await shared.open(t, { url: `${server.url}/` });
@@ -51,6 +57,38 @@ test("questions for a person are listed across sessions, and answered in place",
   await sees(page, ".nothing", "Nothing waits for an answer");
 });
 
+test("a turn that is suspended without waits is listed for as long as an answer can resume it", async (t) => {
+  const tenant = shared.tenant();
+  const { hold, rpc } = tenant;
+  async function pause(id) {
+    const held = await hold(id);
+    const turn = await held.begin("plan");
+    await turn.complete([], { outcome: "TURN_STATE_SUSPENDED", answer: `Book ${id}?` });
+    return { held, turn };
+  }
+  await pause("old");
+  await Promise.all(
+    Array.from({ length: 200 }, (_, i) => rpc("RecordService/CreateRecord", { sessionId: `s-${i}`, agent: "support" })),
+  );
+  await pause("overtaken");
+  await rpc("TurnService/Submit", { sessionId: "overtaken", agent: "support", input: "never mind" });
+  await ask(tenant, "interrupted");
+  await rpc("TurnService/Interrupt", { sessionId: "interrupted" });
+  const { held, turn } = await pause("trip");
+  await ask(tenant, "waiting");
+
+  const page = await shared.open(t, tenant);
+  await asks(page, "waiting", "trip");
+  await press(page, "Look for suspended turns in older sessions");
+  await asks(page, "waiting", "trip", "old");
+  const trip = entry(page, "Needs an answer", "trip");
+  await sees(trip, ".text", "Book trip?");
+  await press(trip, "Approve");
+  const resumed = await held.next();
+  assert.deepEqual([resumed.input, resumed.resumes], ["yes", turn.turnId]);
+  await asks(page, "waiting", "old");
+});
+
 test("an answer that is being typed outlasts newer questions, and another's answer", async (t) => {
   const tenant = shared.tenant();
   await ask(tenant, "mine");
@@ -60,6 +98,7 @@ test("an answer that is being typed outlasts newer questions, and another's answ
   await page.keyboard.type("only ");
   const newer = ["n6", "n5", "n4", "n3", "n2", "n1"];
   for (const id of newer.toReversed()) await ask(tenant, id);
+  await revisit(page);
   await asks(page, ...newer.slice(0, 5), "mine");
   await sees(mine, ".pill", "needs an answer");
   await page.keyboard.type("half");
@@ -100,6 +139,25 @@ test("a question that has just taken another's place takes no click", async (t) 
   await ask(tenant, "new");
   await revisit(page);
   assert.equal(await hitOnArrival, "LI");
+});
+
+test("a question that keeps its rank and is moved by a longer one takes no click", async (t) => {
+  const tenant = shared.tenant();
+  await ask(tenant, "below");
+  await ask(tenant, "short");
+  const page = await shared.open(t, tenant);
+  await button(entry(page, "Needs an answer", "below"), "Approve").click({ trial: true });
+  await setHidden(page, true);
+  await tenant.rpc("TurnService/Interrupt", { sessionId: "short" });
+  await suspend(await (await tenant.hold("long")).begin("refund"), { name: "approve", question: "One\nmore\nline" });
+  await page.evaluate(() => {
+    window.onArrival = new Promise((resolve) => {
+      const look = () => resolve(getComputedStyle([...document.querySelectorAll(".entry form")].at(-1)).pointerEvents);
+      new MutationObserver(look).observe(document.querySelector(".entry").parentElement, { childList: true });
+    });
+  });
+  await setHidden(page, false);
+  assert.equal(await page.evaluate(() => window.onArrival), "none");
 });
 
 test("failed and lost turns show their error and any retry, and lead to their timeline", async (t) => {
@@ -173,19 +231,14 @@ test("a hidden page reads nothing, and catches up when it is shown", async (t) =
   await page.clock.install();
   await page.reload();
   await listsSessions(page, "old");
-  const setHidden = (value) =>
-    page.evaluate((value) => {
-      Object.defineProperty(document, "hidden", { value, configurable: true });
-      document.dispatchEvent(new Event("visibilitychange"));
-    }, value);
   await lists(page, ".loading", []);
-  await setHidden(true);
+  await setHidden(page, true);
   let calls = 0;
   page.on("request", () => calls++);
   await page.clock.runFor(120_000);
   await hold("new");
   assert.equal(calls, 0);
-  await setHidden(false);
+  await setHidden(page, false);
   await listsSessions(page, "new", "old");
 });
 
@@ -296,11 +349,11 @@ test("the keyboard alone signs in, approves, starts a session and signs out", as
 
   await keyboard.press("n");
   await page.locator("dialog input:focus").waitFor();
-  for (const text of ["fresh", "support", "hello", ""]) {
+  for (const text of ["fresh", "support"]) {
     await keyboard.type(text);
     await keyboard.press("Tab");
   }
-  await keyboard.press("Enter");
+  await keyboard.type("hello\n");
   await heading(page, "fresh");
   await tabTo(page, page.getByRole("button", { name: /^Account/ }));
   await keyboard.press("Enter");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { PHONE, assertAccessible, client, said, startServer, useConsole } from "./harness.js";
-import { button, lists, press, sees, suspend, tabTo } from "./helpers.js";
+import { button, heading, lists, press, sees, suspend, tabTo } from "./helpers.js";
 import { assertFits, at, fact, openTab, send } from "./session-page.js";
 
 // A holder that does not yield keeps a delete waiting.
@@ -199,6 +199,8 @@ test("the page says that it is reconnecting, outlasts a restart, and follows a d
 
   await server.kill();
   await sees(page, ".connection", "Reconnecting");
+  await lists(page, ".outage", ["sessiond does not answer. Reconnecting…"]);
+  assert.ok(await page.locator(".outage").isHidden(), "it is said once");
   await send(page, "again");
   await sees(page, "[data-state=sending]", "again");
   await server.start();
@@ -237,4 +239,43 @@ test("a forced yield spares a holder that came after the question was asked", as
   await press(page.getByRole("dialog"), "Force yield");
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await assert.doesNotReject(second.call("Renew"));
+});
+
+test("an unsent message stays with its session, and one that is on its way outlasts a reload", async (t) => {
+  const { hold, token } = shared.tenant();
+  for (const id of ["a", "b"]) await hold(id);
+  const page = await shared.open(t, { token, hash: at("a") });
+  const message = page.getByLabel("Message", { exact: true });
+  async function visit(id) {
+    await page.locator(`[data-id=${id}]`).click();
+    await heading(page, id);
+    return message.inputValue();
+  }
+  await message.fill("for a");
+  assert.equal(await visit("b"), "");
+  assert.equal(await visit("a"), "for a");
+
+  const stored = new Promise((resolve) => page.route("**/Submit", (route) => resolve(route.fetch()), { times: 1 }));
+  await message.press("Enter");
+  await stored;
+  await page.reload();
+  assert.equal(await message.inputValue(), "for a");
+  await message.press("Enter");
+  await send(page, "next");
+  await lists(page, ".exchange[data-state=queued] .text", ["for a", "next"]);
+});
+
+test("a double click cancels one turn, though the next has taken its place", async (t) => {
+  const { rpc, token } = shared.tenant();
+  for (const input of ["one", "two", "three"])
+    await rpc("TurnService/Submit", { sessionId: "s", agent: "support", input });
+  const page = await shared.open(t, { token, hash: at("s") });
+  const cancel = (input) => button(page.locator(".exchange", { hasText: input }), "Cancel");
+  await cancel("one").click();
+  await cancel("two").hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await cancel("three").click();
+  await sees(page, ".exchange[data-state=interrupted]", "three");
+  await lists(page, ".exchange[data-state=queued] .text", ["two"]);
 });

@@ -150,3 +150,23 @@ test("a tool's call is approved and remembered, other waits are told, and new in
   assert.equal(await page.locator(".question").count(), 0);
   assert.equal((await rpc("RecordService/GetStatus", { sessionId: "s" })).waitingTurn, undefined);
 });
+
+test("an answer that a suspension without waits refuses names what came first, and not what was cancelled", async (t) => {
+  const { hold, rpc, token } = shared.tenant();
+  const first = await (await hold("s")).begin("refund");
+  await suspend(first);
+  const page = await shared.open(t, { token, hash: at("s") });
+  const answer = page.getByLabel("Answer to the suspended turn");
+  await answer.fill("mine");
+  const cancel = ({ turn }) => rpc("TurnService/Interrupt", { sessionId: "s", turnId: turn.turnId });
+
+  await cancel(await resumeWith(rpc, first, "a slip"));
+  const other = await rpc("TurnService/Submit", { sessionId: "s", agent: "support", input: "never mind" });
+  await answer.press("Enter");
+  await sees(page, ".question .problem", /other input ended the suspension at .* “never mind”/);
+
+  await cancel(other);
+  await resumeWith(rpc, first, "not today");
+  await answer.press("Enter");
+  await sees(page, ".question .problem", /another caller answered at .* “not today”/);
+});

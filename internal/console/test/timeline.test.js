@@ -106,30 +106,29 @@ test("a step of 50 ms is still seen beside a wait of a day", async (t) => {
   assert.ok(Math.abs(attempt.x + attempt.width - wait.x) < 2, "the wait begins where the attempt ends");
 });
 
-test("10,000 steps are drawn 50 at a time, can be searched, and are not all read again", async (t) => {
+test("steps that fill three pages of the API are drawn 50 at a time, can be searched, and are not all read again", async (t) => {
   const { hold, token } = shared.tenant();
   const held = await hold("s");
   const turn = await held.begin("crawl");
   const end = (n) =>
-    held.call("EndStep", { turnId: turn.turnId, name: `page:${n}`, ...(n === 7777 && { error: { message: "gone" } }) });
-  for (let from = 1; from < 10_000; from += 101)
-    await Promise.all(Array.from({ length: 101 }, (_, i) => end(from + i)));
+    held.call("EndStep", { turnId: turn.turnId, name: `page:${n}`, ...(n === 1777 && { error: { message: "gone" } }) });
+  for (let from = 1; from < 2100; from += 100) await Promise.all(Array.from({ length: 100 }, (_, i) => end(from + i)));
   const page = await shared.open(t, { token, hash: timelineOf(turn) });
-  await sees(page, ".pager", "Steps 1–50 of 9,999");
+  await sees(page, ".pager", "Steps 1–50 of 2,100");
   assert.equal(await page.locator("[data-kind=step]").count(), 50);
 
   const tokens = new Set();
   page.on("request", (request) => request.url().endsWith("/ListSteps") && tokens.add(request.postData()));
   await press(page, "Last");
-  await end(10_000);
-  await sees(page, "[data-kind=step]", "page:10000");
+  await end(2101);
+  await sees(page, "[data-kind=step]", "page:2101");
   assert.equal(tokens.size, 1, "only the last page is read");
 
   await page.getByLabel("Only failed or in doubt").check();
-  await lists(page, "[data-kind=step] .span-name", ["page:7777 failed"]);
+  await lists(page, "[data-kind=step] .span-name", ["page:1777 failed"]);
   await page.getByLabel("Only failed or in doubt").uncheck();
-  await page.getByLabel("Find a step").fill(" PAGE:4321 ");
-  await lists(page, "[data-kind=step] .span-name", ["page:4321 "]);
+  await page.getByLabel("Find a step").fill(" PAGE:1234 ");
+  await lists(page, "[data-kind=step] .span-name", ["page:1234 "]);
 });
 
 test("turns are listed newest first, a page at a time, and one that has expired says so", async (t) => {

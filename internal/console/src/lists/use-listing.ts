@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-import { onRefresh } from "../context.js";
+import { poll } from "../poll.js";
 
 /** Yields a list from its start, and `undefined` for each item that it has looked at and left out. */
 export type Source<T> = (request: { pageSize: number; signal: AbortSignal }) => AsyncIterable<T | undefined>;
@@ -16,8 +16,8 @@ export interface Listing<T> {
   showMore(): void;
 }
 
-// What the API cannot filter by is looked for here, in so many items for each step.
-const SCANNED_PER_STEP = 5000;
+// What the API cannot filter by is looked for here, at first in so many items.
+const SCANNED = 5000;
 const MAX_PAGE_SIZE = 1000;
 const PAUSE_MS = 3000;
 // A long list is read less often, so that an open tab is busy for at most a tenth of the time.
@@ -25,7 +25,7 @@ const PAUSE_PER_READ = 9;
 const MAX_PAUSE_MS = 60_000;
 
 /** Keeps the start of a list fresh while the page is visible. `source` must keep its identity until it means another list. */
-export function useListing<T>(source: Source<T>, step: number): Listing<T> {
+export function useListing<T>(source: Source<T>, step: number, scanned = SCANNED): Listing<T> {
   const [asked, setAsked] = useState({ source, steps: 1 });
   const steps = asked.source === source ? asked.steps : 1;
   const [read, setRead] = useState<{ source: Source<T>; steps: number; items: T[]; more: boolean }>();
@@ -34,9 +34,10 @@ export function useListing<T>(source: Source<T>, step: number): Listing<T> {
   useEffect(() => {
     const left = new AbortController();
     const { signal } = left;
-    void poll(async () => {
+    poll(async () => {
+      const began = performance.now();
       try {
-        const found = await take(source, lengthAt(steps, step), steps * SCANNED_PER_STEP, signal);
+        const found = await take(source, lengthAt(steps, step), lengthAt(steps, scanned), signal);
         signal.throwIfAborted();
         setRead({ source, steps, ...found });
         setError(undefined);
@@ -45,9 +46,10 @@ export function useListing<T>(source: Source<T>, step: number): Listing<T> {
           setError(failure);
         }
       }
+      return Math.min(Math.max(PAUSE_MS, PAUSE_PER_READ * (performance.now() - began)), MAX_PAUSE_MS);
     }, signal);
     return () => left.abort();
-  }, [source, steps, step]);
+  }, [source, steps, step, scanned]);
 
   // Another list stands in while this one loads, but not once it has failed.
   const shown = error && read?.source !== source ? undefined : read;
@@ -82,28 +84,4 @@ async function take<T>(
     }
   }
   return { items, more: false };
-}
-
-/** Reads never overlap, so an old reply cannot overwrite a newer one. */
-async function poll(read: () => Promise<void>, signal: AbortSignal): Promise<void> {
-  let wake = (): void => {};
-  const soon = (): void => wake();
-  onRefresh(soon, signal);
-  document.addEventListener("visibilitychange", soon, { signal });
-  signal.addEventListener("abort", soon);
-
-  while (!signal.aborted) {
-    const woken = new Promise<void>((resolve) => (wake = resolve));
-    let timer;
-    if (!document.hidden) {
-      const began = performance.now();
-      await read();
-      timer = setTimeout(
-        soon,
-        Math.min(Math.max(PAUSE_MS, PAUSE_PER_READ * (performance.now() - began)), MAX_PAUSE_MS),
-      );
-    }
-    await woken;
-    clearTimeout(timer);
-  }
 }

@@ -7,11 +7,13 @@ import { useConsole } from "../context.js";
 import { List } from "../lists/list.js";
 import { type Source, useListing } from "../lists/use-listing.js";
 import { sessionLink } from "../route.js";
-import { type Asked, useQuestions } from "../session/drafts.js";
-import { Question } from "../session/question.js";
-import { isForPerson, isOpen } from "../session/turns.js";
+import { type Asked, useQuestions } from "../session/asked.js";
+import { Question, QuestionText } from "../session/question.js";
+import { headingOf, isForPerson, isOpen } from "../session/turns.js";
+import { ActionButton } from "../ui/action-button.js";
 import { Pill } from "../ui/pill.js";
 import { Panel } from "./panel.js";
+import { SESSIONS_SCANNED, suspensions } from "./suspensions.js";
 import { TurnHeading } from "./turn-heading.js";
 
 const ROWS = 5;
@@ -31,28 +33,50 @@ const createdAt = ({ turn }: Asked): number => timestampMs(turn.createdAt!);
 
 export function Questions(): JSX.Element {
   const { client } = useConsole();
-  const listing = useListing(
+  const waits = useListing(
     useMemo(() => questions(client), [client]),
     ROWS,
   );
-  const { items: open, more } = listing;
-  const shown = useQuestions(open ?? []);
+  const suspended = useListing(
+    useMemo(() => suspensions(client), [client]),
+    ROWS,
+    SESSIONS_SCANNED,
+  );
+  const error = waits.error ?? suspended.error;
+  const open = [...(waits.items ?? []), ...(suspended.items ?? [])];
+  const shown = useQuestions(open);
+  const isRead = waits.items && (suspended.items ?? suspended.error);
   // One that newer questions have pushed past the end of what is read may well be open still.
-  const isBeyond = (asked: Asked): boolean =>
-    more && createdAt(asked) <= (open?.length ? createdAt(open.at(-1)!) : Infinity);
+  function isBeyond(asked: Asked): boolean {
+    const last = waits.items?.at(-1);
+    return asked.wait ? waits.more && (!last || createdAt(asked) <= createdAt(last)) : suspended.more;
+  }
+  const more = waits.more || (suspended.more && suspended.items!.length >= ROWS);
   return (
     <Panel
       title="Needs an answer"
-      aside={Boolean(open?.length) && <Pill state="waiting" label={`${open!.length}${more ? "+" : ""}`} />}
+      aside={open.length > 0 && <Pill state="waiting" label={`${open.length}${more ? "+" : ""}`} />}
     >
-      <List listing={{ ...listing, items: open && shown }} noun="questions" empty="Nothing waits for an answer.">
+      <List
+        listing={{ ...waits, error, items: isRead ? shown : undefined }}
+        noun="questions"
+        empty="Nothing waits for an answer."
+      >
         {({ key, closed, ...asked }, index) => (
           <li key={key} class="entry">
             <TurnHeading turn={asked.turn} href={sessionLink(asked.turn.sessionId)} />
+            {!asked.wait && <QuestionText text={asked.turn.answer || `Input: ${headingOf(asked.turn)}`} />}
             <Question {...asked} position={index} closed={closed && !isBeyond(asked)} />
           </li>
         )}
       </List>
+      {suspended.more && !waits.more && (
+        <div class="list">
+          <ActionButton class="more" busy={suspended.stale} onClick={suspended.showMore}>
+            Look for suspended turns in older sessions
+          </ActionButton>
+        </div>
+      )}
     </Panel>
   );
 }

@@ -1,8 +1,8 @@
 import { timestampDate } from "@bufbuild/protobuf/wkt";
-import { type Client, type Scope, hasReason } from "sessiond";
+import { type Client, type Scope, type Turn, hasReason } from "sessiond";
 
-import type { Asked } from "./drafts.js";
-import { headingOf } from "./turns.js";
+import type { Asked } from "./asked.js";
+import { headingOf, isScheduled } from "./turns.js";
 
 /** Answers exactly what was asked. If that is no longer open, the error says what came first. */
 export async function sendAnswer(
@@ -20,11 +20,21 @@ export async function sendAnswer(
   try {
     await client.submit({ sessionId, agent, input: answer, resumes: turnId, mustExist: true });
   } catch (error) {
-    const { continuedBy } = hasReason(error, "NOT_RESUMABLE") ? await client.getTurn(sessionId, turnId) : {};
-    if (!continuedBy) throw error;
+    const first = hasReason(error, "NOT_RESUMABLE") && (await firstAfter(client, turn));
+    if (!first) throw error;
     // A turn does not record who submitted it.
-    const first = await client.getTurn(sessionId, continuedBy);
+    const what = first.resumes === turnId ? "another caller answered" : "other input ended the suspension";
     const at = timestampDate(first.createdAt!).toISOString();
-    throw new Error(`another caller answered at ${at}, with “${headingOf(first)}”`, { cause: error });
+    throw new Error(`${what} at ${at}, with “${headingOf(first)}”`, { cause: error });
   }
+}
+
+/** The first later turn that counts: one that was cancelled in the queue, or whose time has not come, does not. */
+async function firstAfter(client: Client, { sessionId, turnId }: Turn): Promise<Turn | undefined> {
+  let first;
+  for await (const later of client.listTurns(sessionId, { reverse: true })) {
+    if (later.turnId === turnId) break;
+    if (later.endedAt ? later.attempt > 0 : !isScheduled(later)) first = later;
+  }
+  return first;
 }

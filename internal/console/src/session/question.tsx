@@ -9,11 +9,11 @@ import { ActionButton } from "../ui/action-button.js";
 import { LongText } from "../ui/long-text.js";
 import { Pill } from "../ui/pill.js";
 import { Problem } from "../ui/problem.js";
+import { TextField } from "../ui/text-field.js";
 import { Ago } from "../ui/time.js";
 import { sendAnswer } from "./answer.js";
-import { type Asked, useDrafts } from "./drafts.js";
+import { type Asked, useAnswers } from "./asked.js";
 import { fieldsOf, indented, isText, parse, show } from "./json.js";
-import { TextField } from "./text-field.js";
 import { deadlineOf } from "./turns.js";
 import { useAction } from "./use-action.js";
 
@@ -28,12 +28,12 @@ interface Props extends Asked {
 /** List these with `useQuestions`, so that one which is being answered stays when it has `closed`. */
 export function Question({ turn, wait, closed, position }: Props): JSX.Element {
   const { client, lacks, refresh } = useConsole();
-  const drafts = useDrafts();
+  const answers = useAnswers();
   const { busy, error, run } = useAction();
   const [remember, setRemember] = useState(Scope.UNSPECIFIED);
   const [sent, setSent] = useState(false);
   const asked = { turn, wait };
-  const text = drafts.textFor(asked);
+  const text = answers.textFor(asked);
   const typed = text.trim();
   const name = wait?.name ?? "the suspended turn";
   const deadline = wait && deadlineOf(turn, wait);
@@ -41,16 +41,21 @@ export function Question({ turn, wait, closed, position }: Props): JSX.Element {
 
   // For a moment after it has come or moved, it takes no click, which would have been meant for another question.
   const form = useRef<HTMLFormElement>(null);
-  useLayoutEffect(() => void form.current!.animate({ pointerEvents: ["none", "none"] }, SETTLE_MS), [position]);
+  const place = useRef("");
+  useLayoutEffect(() => {
+    const now = `${position} ${form.current!.offsetTop}`;
+    if (now !== place.current) form.current!.animate({ pointerEvents: ["none", "none"] }, SETTLE_MS);
+    place.current = now;
+  });
 
   function send(answer: string): void {
     if (refusal || busy || !answer) return;
-    drafts.keep(asked, text);
+    answers.keep(asked);
     run(async () => {
       await sendAnswer(client, asked, answer, remember);
       // A suspension without waits is open again if its answer is cancelled.
       setSent(Boolean(wait));
-      drafts.drop(asked);
+      answers.drop(asked);
       refresh();
     });
   }
@@ -84,7 +89,7 @@ export function Question({ turn, wait, closed, position }: Props): JSX.Element {
           </span>
         )}
         {closed && (
-          <button type="button" class="link" onClick={() => drafts.drop(asked)}>
+          <button type="button" class="link" onClick={() => answers.drop(asked)}>
             Dismiss
           </button>
         )}
@@ -95,10 +100,10 @@ export function Question({ turn, wait, closed, position }: Props): JSX.Element {
         placeholder={lacks("caller") ?? "An answer, or a reason to reject"}
         readOnly={Boolean(refusal) || busy}
         value={text}
-        onInput={(event) => drafts.keep(asked, event.currentTarget.value)}
+        onInput={(event) => answers.keep(asked, event.currentTarget.value)}
         // Were the field to go from under someone about to type, their keys would be taken for shortcuts.
-        onFocus={() => refusal || drafts.keep(asked, text)}
-        onBlur={() => text || busy || closed || drafts.drop(asked)}
+        onFocus={() => refusal || answers.keep(asked)}
+        onBlur={() => text || busy || closed || answers.drop(asked)}
       />
       <Problem error={error && `Your answer was not taken: ${(error as Error).message}`} />
       <div class="choices">

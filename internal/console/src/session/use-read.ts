@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { onRefresh } from "../context.js";
+import { poll } from "../poll.js";
 
 const AFTER_FAILURE_MS = 2000;
 
@@ -11,7 +11,7 @@ interface Options<T> {
   version?: unknown;
 }
 
-/** Reads something, one read at a time, and keeps the last value through a failure. A hidden page does not read again. */
+/** Reads something, one read at a time, and keeps the last value through a failure. A hidden page does not read. */
 export function useRead<T>(
   read: (signal: AbortSignal) => Promise<T>,
   options: Options<T>,
@@ -23,30 +23,17 @@ export function useRead<T>(
 
   useEffect(() => {
     const stop = new AbortController();
-    const { signal } = stop;
-    const wake = (): void => latest.current.wake();
-    onRefresh(wake, signal);
-    document.addEventListener("visibilitychange", () => document.hidden || wake(), { signal });
-    void (async () => {
-      while (!signal.aborted) {
-        const woken = new Promise<void>((resolve) => (latest.current.wake = resolve));
-        let delay: number | undefined = AFTER_FAILURE_MS;
-        try {
-          const value = await latest.current.read(signal);
-          setOutcome({ value });
-          delay = latest.current.options.againIn?.(value);
-        } catch (error) {
-          setOutcome(({ value }) => ({ value, error }));
-        }
-        const timer = delay === undefined || document.hidden ? undefined : setTimeout(wake, delay);
-        await woken;
-        clearTimeout(timer);
+    latest.current.wake = poll(async () => {
+      try {
+        const value = await latest.current.read(stop.signal);
+        setOutcome({ value });
+        return latest.current.options.againIn?.(value);
+      } catch (error) {
+        setOutcome(({ value }) => ({ value, error }));
+        return AFTER_FAILURE_MS;
       }
-    })();
-    return () => {
-      stop.abort();
-      wake();
-    };
+    }, stop.signal);
+    return () => stop.abort();
   }, []);
   return outcome;
 }

@@ -6,6 +6,7 @@ import { useConsole } from "../context.js";
 import { route, sessionLink } from "../route.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Dialog } from "../ui/dialog.js";
+import { TextField } from "../ui/text-field.js";
 
 export function NewSession(): JSX.Element {
   const { lacks } = useConsole();
@@ -68,7 +69,7 @@ function NewSessionDialog({ onClose }: { onClose(): void }): JSX.Element {
       </label>
       <label>
         First message
-        <textarea name="input" required rows={3} />
+        <TextField name="input" required />
       </label>
     </Dialog>
   );

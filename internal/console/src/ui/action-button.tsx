@@ -31,8 +31,9 @@ export function ActionButton({ refusal, busy, onClick, type = "button", ...rest 
     }
   }, [focused, hovered, refusal]);
 
-  function press(event: Event): void {
-    if (!refusal && !busy) {
+  function press(event: MouseEvent): void {
+    // By the second click of a double click, another row's button may have moved under the pointer.
+    if (!refusal && !busy && event.detail < 2) {
       return onClick?.();
     }
     event.preventDefault();

@@ -1,6 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 
+import { useConsole } from "../context.js";
+import { route } from "../route.js";
 import { ActionButton } from "./action-button.js";
 import { Problem } from "./problem.js";
 
@@ -18,19 +20,32 @@ interface Props {
   children?: ComponentChildren;
 }
 
+const valuesOf = (form: HTMLFormElement): Record<string, string> =>
+  Object.fromEntries(new FormData(form)) as Record<string, string>;
+
 /** Asks before acting. It is open for as long as it is rendered. */
 export function Dialog({ title, verb, progress, danger, act, onClose, children }: Props): JSX.Element {
   const id = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<unknown>();
-  useLayoutEffect(() => dialog.current!.showModal(), []);
+  // What is typed is there again if the dialog goes without being closed, as it does when a token expires.
+  const { drafts } = useConsole();
+  const [draft] = useState(() => `dialog ${JSON.stringify([title, route().get("session")])}`);
+  useLayoutEffect(() => {
+    const typed: Record<string, string> = JSON.parse(drafts.get(draft) || "{}");
+    for (const field of dialog.current!.querySelectorAll<HTMLInputElement>("[name]")) {
+      field.value = typed[field.name] ?? field.value;
+    }
+    dialog.current!.showModal();
+  }, [drafts, draft]);
 
   async function submit(form: HTMLFormElement): Promise<void> {
     setBusy(true);
     setError(undefined);
     try {
-      await act(Object.fromEntries(new FormData(form)) as Record<string, string>);
+      await act(valuesOf(form));
+      drafts.set(draft, "");
       dialog.current?.close();
     } catch (failure) {
       setError(failure);
@@ -44,14 +59,18 @@ export function Dialog({ title, verb, progress, danger, act, onClose, children }
       ref={dialog}
       class="card"
       aria-labelledby={id}
-      onClose={onClose}
+      onClose={() => {
+        drafts.set(draft, "");
+        onClose();
+      }}
       onCancel={(event) => busy && event.preventDefault()}
     >
       <form
         class="stack"
+        onInput={(event) => drafts.set(draft, JSON.stringify(valuesOf(event.currentTarget)))}
         onSubmit={(event) => {
           event.preventDefault();
-          void submit(event.currentTarget);
+          if (!busy) void submit(event.currentTarget);
         }}
       >
         <h2 id={id}>{title}</h2>

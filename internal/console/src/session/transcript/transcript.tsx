@@ -4,7 +4,7 @@ import { Activity, type ConversationState, type SessionRecord, type Status, Turn
 
 import { conversationLength, count, number } from "../../format.js";
 import { LongText } from "../../ui/long-text.js";
-import { useQuestions } from "../drafts.js";
+import { useQuestions } from "../asked.js";
 import { Earlier } from "./earlier.js";
 import { useFollowEnd } from "../follow-end.js";
 import { Fold } from "../part-list.js";

@@ -1,3 +1,5 @@
+import "./text-field.css";
+
 import type { ComponentProps, JSX } from "preact";
 
 /** A field that grows with its text. Enter submits its form, unless it ends an input method's word or comes with Shift. */
