@@ -94,7 +94,7 @@ test("an answer that is being typed outlasts newer questions, and another's answ
   await ask(tenant, "mine");
   const page = await shared.open(t, tenant);
   const mine = entry(page, "Needs an answer", "mine");
-  await mine.getByRole("textbox").click();
+  await mine.getByRole("textbox").focus();
   await page.keyboard.type("only ");
   const newer = ["n6", "n5", "n4", "n3", "n2", "n1"];
   for (const id of newer.toReversed()) await ask(tenant, id);
@@ -105,6 +105,7 @@ test("an answer that is being typed outlasts newer questions, and another's answ
   assert.equal(await mine.getByRole("textbox").inputValue(), "only half");
 
   await press(page, "More questions");
+  await page.mouse.move(0, 0);
   await asks(page, ...newer, "mine");
   const { waitingTurn } = await tenant.rpc("RecordService/GetStatus", { sessionId: "mine" });
   await tenant.rpc("TurnService/Answer", {
@@ -126,6 +127,7 @@ test("a question that has just taken another's place takes no click", async (t) 
   await ask(tenant, "old");
   const page = await shared.open(t, tenant);
   await button(page, "Approve").click({ trial: true });
+  await page.mouse.move(0, 0);
   const { x, y } = await button(page, "Approve").boundingBox();
   const hitOnArrival = page.evaluate(
     ([x, y]) =>
@@ -147,6 +149,7 @@ test("a question that keeps its rank and is moved by a longer one takes no click
   await ask(tenant, "short");
   const page = await shared.open(t, tenant);
   await button(entry(page, "Needs an answer", "below"), "Approve").click({ trial: true });
+  await page.mouse.move(0, 0);
   await setHidden(page, true);
   await tenant.rpc("TurnService/Interrupt", { sessionId: "short" });
   await suspend(await (await tenant.hold("long")).begin("refund"), { name: "approve", question: "One\nmore\nline" });
@@ -158,6 +161,24 @@ test("a question that keeps its rank and is moved by a longer one takes no click
   });
   await setHidden(page, false);
   assert.equal(await page.evaluate(() => window.onArrival), "none");
+});
+
+test("under a resting pointer, questions stay where they are while others come and go", async (t) => {
+  const tenant = shared.tenant();
+  await ask(tenant, "read");
+  await ask(tenant, "above");
+  const page = await shared.open(t, tenant);
+  const approve = button(entry(page, "Needs an answer", "read"), "Approve");
+  await approve.hover();
+  const place = await approve.boundingBox();
+  await tenant.rpc("TurnService/Interrupt", { sessionId: "above" });
+  await ask(tenant, "new");
+  await revisit(page);
+  await asks(page, "above", "read", "new");
+  await entry(page, "Needs an answer", "above").getByText("no longer open").waitFor();
+  assert.deepEqual(await approve.boundingBox(), place);
+  await page.mouse.move(0, 0);
+  await asks(page, "new", "read");
 });
 
 test("failed and lost turns show their error and any retry, and lead to their timeline", async (t) => {

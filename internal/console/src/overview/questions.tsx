@@ -15,6 +15,7 @@ import { Pill } from "../ui/pill.js";
 import { Panel } from "./panel.js";
 import { SESSIONS_SCANNED, suspensions } from "./suspensions.js";
 import { TurnHeading } from "./turn-heading.js";
+import { useSteady } from "./use-steady.js";
 
 const ROWS = 5;
 // Most waiting turns may be asleep, and are only passed over.
@@ -44,7 +45,7 @@ export function Questions(): JSX.Element {
   );
   const error = waits.error ?? suspended.error;
   const open = [...(waits.items ?? []), ...(suspended.items ?? [])];
-  const shown = useQuestions(open);
+  const { rows, release, area } = useSteady(useQuestions(open));
   const isRead = waits.items && (suspended.items ?? suspended.error);
   // One that newer questions have pushed past the end of what is read may well be open still.
   function isBeyond(asked: Asked): boolean {
@@ -57,19 +58,22 @@ export function Questions(): JSX.Element {
       title="Needs an answer"
       aside={open.length > 0 && <Pill state="waiting" label={`${open.length}${more ? "+" : ""}`} />}
     >
-      <List
-        listing={{ ...waits, error, items: isRead ? shown : undefined }}
-        noun="questions"
-        empty="Nothing waits for an answer."
-      >
-        {({ key, closed, ...asked }, index) => (
-          <li key={key} class="entry">
-            <TurnHeading turn={asked.turn} href={sessionLink(asked.turn.sessionId)} />
-            {!asked.wait && <QuestionText text={asked.turn.answer || `Input: ${headingOf(asked.turn)}`} />}
-            <Question {...asked} position={index} closed={closed && !isBeyond(asked)} />
-          </li>
-        )}
-      </List>
+      <div {...area}>
+        {" "}
+        <List
+          listing={{ ...waits, error, items: isRead ? rows : undefined }}
+          noun="questions"
+          empty="Nothing waits for an answer."
+        >
+          {({ key, closed, ...asked }, index) => (
+            <li key={key} class="entry">
+              <TurnHeading turn={asked.turn} href={sessionLink(asked.turn.sessionId)} />
+              {!asked.wait && <QuestionText text={asked.turn.answer || `Input: ${headingOf(asked.turn)}`} />}
+              <Question {...asked} position={index} closed={closed && !isBeyond(asked)} onDone={() => release(key)} />
+            </li>
+          )}
+        </List>
+      </div>
       {suspended.more && !waits.more && (
         <div class="list">
           <ActionButton class="more" busy={suspended.stale} onClick={suspended.showMore}>

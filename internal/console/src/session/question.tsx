@@ -23,10 +23,12 @@ interface Props extends Asked {
   closed: boolean;
   /** Its place in its list, counted from the end that does not move. */
   position: number;
+  /** It has been answered or dismissed here. */
+  onDone?(): void;
 }
 
 /** List these with `useQuestions`, so that one which is being answered stays when it has `closed`. */
-export function Question({ turn, wait, closed, position }: Props): JSX.Element {
+export function Question({ turn, wait, closed, position, onDone }: Props): JSX.Element {
   const { client, lacks, refresh } = useConsole();
   const answers = useAnswers();
   const { busy, error, run } = useAction();
@@ -55,9 +57,14 @@ export function Question({ turn, wait, closed, position }: Props): JSX.Element {
       await sendAnswer(client, asked, answer, remember);
       // A suspension without waits is open again if its answer is cancelled.
       setSent(Boolean(wait));
-      answers.drop(asked);
+      finish();
       refresh();
     });
+  }
+
+  function finish(): void {
+    onDone?.();
+    answers.drop(asked);
   }
 
   return (
@@ -89,7 +96,7 @@ export function Question({ turn, wait, closed, position }: Props): JSX.Element {
           </span>
         )}
         {closed && (
-          <button type="button" class="link" onClick={() => answers.drop(asked)}>
+          <button type="button" class="link" onClick={finish}>
             Dismiss
           </button>
         )}
