@@ -112,6 +112,8 @@ func TestTurnsAndKeysSurviveAMoveFromAndToEachBackend(t *testing.T) {
 			require.Equal(t, keyed, target.submit("mixed", &sessionv1.SubmitRequest{Input: servicetest.OddText, IdempotencyKey: "$key"}))
 			_, err := target.trySubmit("mixed", &sessionv1.SubmitRequest{Input: "other", IdempotencyKey: "$key"})
 			servicetest.RequireReason(t, fault.KeyReused, err)
+			// Its first answer was cancelled before it started, so it takes one more.
+			target.submit("resumed", &sessionv1.SubmitRequest{Resumes: resumed, Input: "yes"})
 			_, err = target.trySubmit("resumed", &sessionv1.SubmitRequest{Resumes: resumed})
 			servicetest.RequireReason(t, fault.NotResumable, err)
 
@@ -126,7 +128,7 @@ func TestTurnsAndKeysSurviveAMoveFromAndToEachBackend(t *testing.T) {
 			servicetest.RequireReason(t, fault.NotResumable, err)
 
 			target.submit("mixed", &sessionv1.SubmitRequest{Input: "5", Priority: sessionv1.Priority_PRIORITY_LATER})
-			require.Equal(t, map[string][]string{"mixed": {"1", "2", "3", "4", "5"}, "retried": {"again"}}, target.work())
+			require.Equal(t, map[string][]string{"mixed": {"1", "2", "3", "4", "5"}, "resumed": {"yes"}, "retried": {"again"}}, target.work())
 			require.EqualValues(t, 2, target.listTurns("retried").GetTurns()[0].GetAttempt())
 		})
 	})
