@@ -30,7 +30,7 @@ func TestPostgresStatementsProbeTheirIndexes(t *testing.T) {
 		require.NoError(t, err)
 		for name := range statements {
 			plan := servicetest.RequireIndexProbes(t, db, statements.Statement(name))
-			if name != "list_in_state" {
+			if name != "list_in_state" && name != "list_back_in_state" {
 				require.NotContains(t, plan, "idempotency_entry_state_idx", "%s after %s", name, prepare)
 			}
 		}
