@@ -22,7 +22,7 @@ export async function unfinishedChains(client: Client, sessionId: string): Promi
     if (turn.state === TurnState.SUCCEEDED) {
       chains.delete(id);
       succeededAt = Math.max(succeededAt, timestampMs(turn.endedAt!));
-    } else if (!(turn.state === TurnState.QUEUED && turn.notBefore && timestampMs(turn.notBefore) > Date.now())) {
+    } else if (!isScheduled(turn)) {
       const chain = chains.get(id) ?? { id, input: turn.input, turnIds: [], last: turn };
       chain.turnIds.push(turn.turnId);
       chains.set(id, { ...chain, last: turn });
@@ -30,6 +30,11 @@ export async function unfinishedChains(client: Client, sessionId: string): Promi
   }
   // Turns are listed as they were submitted, which need not be how they ran.
   return [...chains.values()].filter(({ last }) => !last.endedAt || timestampMs(last.endedAt) >= succeededAt);
+}
+
+/** Whether a turn is queued for a time that has not come. */
+export function isScheduled({ state, notBefore }: Turn): boolean {
+  return state === TurnState.QUEUED && notBefore !== undefined && timestampMs(notBefore) > Date.now();
 }
 
 /** A user token sees only those that are for the owner. */

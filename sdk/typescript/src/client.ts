@@ -65,7 +65,6 @@ const workers = WorkerService.method;
 const DELETE_ALLOWANCE_MS = 30_000;
 // A fork copies the session's files.
 const FORK_ALLOWANCE_MS = 120_000;
-const TRANSCRIPT_PAGE = 1000;
 
 /**
  * Calls one sessiond deployment. It retries through broken connections and restarts, and a retry never repeats an
@@ -341,13 +340,9 @@ export class Client {
   /** Returns a session's messages as they were at one moment, oldest first. Each is JSON text, exactly as written. */
   async readTranscript(
     sessionId: string,
-    { signal, last, fromSeq, throughSeq = Infinity, view }: TranscriptFilter = {},
+    { signal, last, fromSeq, throughSeq, view }: TranscriptFilter = {},
   ): Promise<TranscriptEntry[]> {
-    const pageSize = Math.min(Math.max(throughSeq - (fromSeq || 1) + 1, 1), TRANSCRIPT_PAGE);
-    const request = { sessionId, last, fromSeq, view, pageSize };
-    return (await readTranscript(this.connection, request, { signal }, throughSeq)).filter(
-      ({ seq }) => seq <= throughSeq,
-    );
+    return readTranscript(this.connection, { sessionId, last, fromSeq, throughSeq, view }, { signal });
   }
 
   /** Yields sessions' records, with their `activity` and without their system prompt and state. */

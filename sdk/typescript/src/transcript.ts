@@ -1,19 +1,18 @@
 import type { CallSettings, Connection } from "./connection.js";
 import { hasReason } from "./errors.js";
-import { RecordService, type TranscriptEntry, type View } from "./gen/aimon/session/v1/record_pb.js";
+import { RecordService, type TranscriptEntry } from "./gen/aimon/session/v1/record_pb.js";
+import type { TranscriptFilter } from "./types.js";
 
 const MAX_READS = 10;
+const PAGE = 1000;
 
-/**
- * Reads the pages as of one version, starting over if the transcript is rewritten between two.
- * It stops with the page that has `throughSeq`.
- */
+/** Reads the pages of a range as of one version, starting over if the transcript is rewritten between two. */
 export async function readTranscript(
   connection: Connection,
-  request: { sessionId: string; last?: number; fromSeq?: number; view?: View; pageSize?: number },
+  { throughSeq = Infinity, ...range }: { sessionId: string } & Omit<TranscriptFilter, "signal">,
   settings: CallSettings,
-  throughSeq = Infinity,
 ): Promise<TranscriptEntry[]> {
+  const request = { ...range, pageSize: Math.min(Math.max(throughSeq - (range.fromSeq || 1) + 1, 1), PAGE) };
   for (let reads = 1; ; reads++) {
     const entries: TranscriptEntry[] = [];
     try {
@@ -22,7 +21,7 @@ export async function readTranscript(
         entries.push(...page.entries);
         pageToken = page.nextPageToken;
         if (!pageToken || (entries.at(-1)?.seq ?? 0) >= throughSeq) {
-          return entries;
+          return entries.filter(({ seq }) => seq <= throughSeq);
         }
       }
     } catch (error) {

@@ -17,7 +17,7 @@ export function suspensions(client: Client): Source<Asked> {
       // One whose waits were cancelled stays suspended too.
       return turn.waits.length === 0 ? { ...turn, partial: [] } : undefined;
     } catch (error) {
-      if (hasReason(error, "SESSION_NOT_FOUND") || hasReason(error, "TURN_NOT_FOUND")) return undefined;
+      if (hasReason(error, "SESSION_NOT_FOUND", "TURN_NOT_FOUND")) return undefined;
       throw error;
     }
   }

@@ -1,5 +1,6 @@
 import { equals } from "@bufbuild/protobuf";
 
+import { isScheduled } from "../chains.js";
 import type { Client } from "../client.js";
 import { type CallSettings, randomId } from "../connection.js";
 import { SessiondError, cancellation, hasReason, isRefusal, messageOf } from "../errors.js";
@@ -9,7 +10,7 @@ import { hasEnded } from "../messages.js";
 import { since, sleep } from "../retry.js";
 import { Serial } from "../serial.js";
 import type { Submission } from "../types.js";
-import { arrange, dueAt, reuse, timeOf } from "./exchanges.js";
+import { arrange, reuse, timeOf } from "./exchanges.js";
 import { LatestMessages } from "./messages.js";
 import { Outage } from "./outage.js";
 import { LiveOutput } from "./output.js";
@@ -322,6 +323,6 @@ function activityOf(exchanges: readonly Exchange[], waiting: boolean): Activity 
   if (turns.some((turn) => turn.state === TurnState.RUNNING)) {
     return Activity.RUNNING;
   }
-  const queued = turns.some((turn) => turn.state === TurnState.QUEUED && !dueAt(turn));
+  const queued = turns.some((turn) => turn.state === TurnState.QUEUED && !isScheduled(turn));
   return waiting ? Activity.WAITING : queued ? Activity.QUEUED : Activity.IDLE;
 }

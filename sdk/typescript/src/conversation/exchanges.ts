@@ -2,7 +2,7 @@
 
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 
-import { hasFailed, openWaits } from "../chains.js";
+import { hasFailed, isScheduled, openWaits } from "../chains.js";
 import type { TranscriptEntry } from "../gen/aimon/session/v1/record_pb.js";
 import { Priority, type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 import { hasEnded } from "../messages.js";
@@ -112,8 +112,8 @@ function byRunOrder(a: Group, b: Group): number {
 }
 
 /** Returns 0 for a turn whose time has come. */
-export function dueAt({ notBefore }: Turn): number {
-  return notBefore && timeOf(notBefore) > Date.now() ? timeOf(notBefore) : 0;
+function dueAt(turn: Turn): number {
+  return isScheduled(turn) ? timeOf(turn.notBefore) : 0;
 }
 
 function isOpen({ turns }: Group): boolean {

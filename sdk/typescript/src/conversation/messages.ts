@@ -42,7 +42,7 @@ export class LatestMessages {
     const first = this.entries[0]!;
     const fromSeq = Math.max(first.seq - PAGE, 1);
     const count = first.seq - fromSeq;
-    const read = await this.#read({ fromSeq, pageSize: count + 1 }, first.seq);
+    const read = await this.#read({ fromSeq, throughSeq: first.seq });
     if (read[count]?.id === first.id) {
       this.entries = read.slice(0, count).concat(this.entries);
     } else {
@@ -59,8 +59,8 @@ export class LatestMessages {
     this.entries = read.map((entry) => known.get(entry.id) ?? entry);
   }
 
-  #read(range: { last?: number; fromSeq?: number; pageSize?: number }, through?: number): Promise<TranscriptEntry[]> {
+  #read(range: { last?: number; fromSeq?: number; throughSeq?: number }): Promise<TranscriptEntry[]> {
     const request = { ...range, sessionId: this.sessionId, view: View.ALL };
-    return readTranscript(this.connection, request, this.settings, through);
+    return readTranscript(this.connection, request, this.settings);
   }
 }
