@@ -20,14 +20,16 @@ import (
 )
 
 const (
-	headerTimeout = 10 * time.Second
-	idleTimeout   = 2 * time.Minute
+	idleTimeout = 2 * time.Minute
 	// Each live session parks two calls, and a worker may have thousands on one connection.
 	maxStreams = 10_000
 	// Any stranger can make a connection keep this much in memory.
 	maxHeaderBytes = 32 << 10
 	maxFrameBytes  = 32 << 10
 )
+
+// headerTimeout is how long a request's headers may take. For a connection's first request, it runs from the connection's start.
+func (c *Config) headerTimeout() time.Duration { return min(10*time.Second, c.ClientTimeout) }
 
 // A Listener serves HTTP/1.1, and HTTP/2 with or without TLS.
 type Listener struct {
@@ -66,7 +68,7 @@ func (a *App) listen(loops *lifecycle.Loops, recorder *telemetry.Telemetry, at e
 			MaxReceiveBufferPerStream: budget.StreamWindowBytes, MaxReceiveBufferPerConnection: budget.ConnectionWindowBytes,
 		},
 		MaxHeaderBytes:    maxHeaderBytes,
-		ReadHeaderTimeout: min(headerTimeout, timeout),
+		ReadHeaderTimeout: a.config.headerTimeout(),
 		ReadTimeout:       timeout, // It ends with the request's body, so it does not cut a parked call short.
 		IdleTimeout:       idleTimeout,
 		ConnContext:       l.limiter.ConnContext,

@@ -95,8 +95,9 @@ func (a *App) innerClients(hooks fx.Lifecycle) (func(serverName string) connecth
 			TLSClientConfig:     named,
 			MaxConnsPerHost:     innerConnections,
 			MaxIdleConnsPerHost: innerConnections,
-			IdleConnTimeout:     idleTimeout / 2,
 			DisableCompression:  true,
+			// The pool also holds connections that were dialed and never used. A call on one could meet the service's header timeout.
+			IdleConnTimeout: a.config.headerTimeout() / 2,
 		}}
 		hooks.Append(fx.StopHook(client.CloseIdleConnections))
 		if secrets == nil {
