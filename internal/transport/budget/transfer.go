@@ -136,10 +136,10 @@ func (w *writer) FlushError() error {
 func (w *writer) Flush() { _ = w.FlushError() }
 
 // While other calls wait for its room, a client must move paceBytes within paceTime.
-const (
-	paceBytes = 256 << 10
-	paceTime  = 2 * time.Second
-)
+const paceBytes = 256 << 10
+
+// paceTime grows with the wait for room: a client need only be cut off before the calls that wait for its room give up.
+func (c Config) paceTime() time.Duration { return max(c.RequestWait*2/5, 2*time.Second) }
 
 // A pace cuts off a slow client that keeps others waiting.
 type pace struct {
@@ -165,6 +165,7 @@ func (p *pace) move(setDeadline func(*http.ResponseController, time.Time) error,
 	case p.reservation.bytes.Load() == 0 && len(p.call.parts) == 0:
 		return transfer()
 	}
+	paceTime := p.call.budget.config.paceTime()
 	// The lock keeps the timer from using the connection once the transfer has returned.
 	var mu sync.Mutex
 	var timer *time.Timer
