@@ -71,8 +71,8 @@ func (p peer) replyOn(conn net.Conn) (status int, text string) {
 	return response.StatusCode, string(body)
 }
 
+// It runs by itself, since other tests in this process could hold a large request up for longer than the timeout.
 func TestLargeRequestsAreRefusedWhileTheBudgetIsFull(t *testing.T) {
-	t.Parallel()
 	p, keys := secured(t, append(tightBudget, "--client-timeout", "16s")...)
 	token := keys.Create("acme", auth.Admin)
 	busy, http2 := p.as(token), p.overHTTP2().as(token)

@@ -62,7 +62,7 @@ func TestEveryKindOfClientSeesARefusedUpload(t *testing.T) {
 func TestAStalledUploadGivesUpItsRoomAndItsQuota(t *testing.T) {
 	t.Parallel()
 	for cause, flags := range map[string][]string{
-		"INVALID_FIELD":       {"--client-timeout", "1s"},
+		"INVALID_FIELD":       {"--client-timeout", "10s"},
 		"SERVICE_UNAVAILABLE": {"--client-timeout", "1h", "--max-bytes-in-flight", "1MiB"},
 	} {
 		p := alone(t, t.Output(), inMemory, append(flags, "--max-session-file-bytes", "2MiB")...).created()
@@ -77,8 +77,8 @@ func TestAStalledUploadGivesUpItsRoomAndItsQuota(t *testing.T) {
 	}
 }
 
+// It runs by itself, since other tests in this process could hold a piece up for longer than the timeout.
 func TestAnUploadMayOutlastTheClientTimeout(t *testing.T) {
-	t.Parallel()
 	p := alone(t, t.Output(), inMemory, "--client-timeout", "2s").created()
 	piece := randomContent(fileChunk)
 	conn := p.dial(rawPut, p.filePath("a"), "Transfer-Encoding: chunked", "")
