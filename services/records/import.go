@@ -201,6 +201,7 @@ func (r *record) describe(first *sessionv1.ImportRecordRequest) error {
 	r.Parent, r.Journal = parentOf(from.GetParent()), journal{ChainID: chains.GetJournalChainId()}
 	r.Base, r.OverwrittenTurnID = base{FirstTurnID: chains.GetBaseTurnId(), MessageCount: chains.GetBaseMessageCount()}, chains.GetOverwrittenTurnId()
 	r.pending.Drop, r.MessageCount, r.TranscriptBytes = r.MessageCount, 0, 0
+	r.RewrittenAfterTurnID = from.GetRewrittenAfterTurnId()
 
 	// A version never repeats for an id, so that of a deleted session is a floor.
 	r.Version, r.CreatedAt = max(r.Version, from.GetVersion()), r.timeOrNow(from.GetCreatedAt())

@@ -45,6 +45,8 @@ type protocol struct {
 	ValueBytes int64 `json:"valueBytes,omitzero"`
 	// OverwrittenTurnID is as in Head.
 	OverwrittenTurnID string `json:"overwrittenTurnId,omitzero"`
+	// RewrittenAfterTurnID is as in SessionRecord.
+	RewrittenAfterTurnID string `json:"rewrittenAfterTurnId,omitzero"`
 	// These two are oldest first.
 	RecentWrites    []receipt      `json:"recentWrites,omitzero"`
 	UnclaimedWrites []timedReceipt `json:"unclaimedWrites,omitempty"`

@@ -177,6 +177,7 @@ func (r *record) head() *recordsv1.Head {
 		LastTurnId:             r.LastTurn.ID,
 		LastTurnState:          r.LastTurn.State,
 		LastWriteId:            r.LastWrite.ID,
+		RewrittenAfterTurnId:   r.RewrittenAfterTurnID,
 		Generation:             r.Generation,
 		Parent:                 r.Parent.proto(),
 	}

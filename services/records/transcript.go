@@ -24,6 +24,13 @@ func (r *record) isChangedBy(change *recordsv1.Change) bool {
 	return r.keptBy(change) != r.contextCount() || len(change.GetMessages()) > 0 || change.GetCompaction() != nil
 }
 
+// erasesHistory reports whether a change would drop messages that are not those of the durable chain that is running.
+func (r *record) erasesHistory(change *recordsv1.Change) bool {
+	keep := r.keptBy(change)
+	replays := r.liveRun().Durable && r.Base.FirstTurnID != "" && keep >= r.Base.MessageCount
+	return !replays && r.storedThrough(keep) < r.MessageCount
+}
+
 func (h *handler) changeMessages(ctx context.Context, r *record, change *recordsv1.Change) error {
 	sizeBefore := r.TranscriptBytes
 	if err := h.keepFirst(ctx, r, r.keptBy(change)); err != nil {

@@ -82,6 +82,9 @@ func (h *handler) apply(ctx context.Context, r *record, req *recordsv1.WriteRequ
 	if err := r.checkConditions(req); err != nil {
 		return err
 	}
+	if r.erasesHistory(change) {
+		r.RewrittenAfterTurnID = r.LastTurn.ID
+	}
 	if err := cmp.Or(r.guardBase(req), r.follow(change)); err != nil {
 		return err
 	}

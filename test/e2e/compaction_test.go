@@ -11,7 +11,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-var compactionScenarios = []scenario{scrollBack, tenCompactions, rewriteAfterCompaction, compactionGoesWithTheCommit, compactionIsFencedAndRepeatable}
+var compactionScenarios = []scenario{scrollBack, tenCompactions, rewriteAfterCompaction, rewriteNamesTheTurnBeforeIt, compactionGoesWithTheCommit, compactionIsFencedAndRepeatable}
 
 const (
 	viewAll     = v1.View_VIEW_ALL
@@ -121,6 +121,27 @@ func rewriteAfterCompaction(t *testing.T, a, _ peer) {
 	has("40 7", "1 2 3 7")
 	rewrite(0, "8")
 	has("8", "8")
+}
+
+func rewriteNamesTheTurnBeforeIt(t *testing.T, a, _ peer) {
+	claim, first := a.startTurn()
+	a.complete(claim, first, "1", "2")
+	a.compact(claim, 1, "10")
+	call(a, a.Rewrite, &v1.RewriteRequest{Claim: claim, Keep: new(int32(2))})
+	a.submit("replays")
+	durable := a.run(claim)
+	call(a, a.Append, &v1.AppendRequest{Claim: claim, TurnId: durable.GetTurnId(), Messages: []string{"3"}})
+	call(a, a.CompleteTurn, durable.commit(&v1.CompleteTurnRequest{Keep: new(int32(2)), Messages: []string{"4"}}))
+	require.Empty(t, a.record().GetRewrittenAfterTurnId(), "no earlier turn has lost a message")
+
+	a.submit("rewrites")
+	call(a, a.CompleteTurn, a.run(claim).commit(&v1.CompleteTurnRequest{Keep: new(int32(1)), Messages: []string{"5"}}))
+	require.Equal(t, durable.GetTurnId(), a.record().GetRewrittenAfterTurnId())
+
+	request := a.export()
+	a.delete()
+	call(a, a.ImportRecord, request)
+	require.Equal(t, durable.GetTurnId(), a.record().GetRewrittenAfterTurnId())
 }
 
 func compactionGoesWithTheCommit(t *testing.T, a, _ peer) {

@@ -84,6 +84,7 @@ func ImportedRecord(req *sessionv1.ImportRecordRequest) error {
 		Time("record.updatedAt", record.GetUpdatedAt()),
 		That(last.GetTurnId() == record.GetLastTurnId() && last.GetState() == record.GetLastTurnState(),
 			"%s must have the record's lastTurnId and lastTurnState", field),
+		OptionalID("record.rewrittenAfterTurnId", record.GetRewrittenAfterTurnId()),
 		OptionalID("resumedTurnId", req.GetResumedTurnId()),
 		Count("turnCount", req.GetTurnCount()),
 		Count("valueCount", req.GetValueCount()),

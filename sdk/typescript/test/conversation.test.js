@@ -343,6 +343,26 @@ describe("Conversation", { concurrency: 4 }, () => {
     assert.ok(!(await has([...numbers(1, 60), "0"])).hasEarlier);
   });
 
+  test("a rewrite neither repeats an earlier question nor leaves one that it has erased", async (t) => {
+    const s = await session();
+    await s.run("q1", "SUCCEEDED", ["q1", "a1"]);
+    await s.run("q2", "SUCCEEDED", ["q2", "a2"]);
+    await s.run("lost", "FAILED", []);
+    const { token } = await client.createUserToken("u7", ["chat"]);
+    const page = follow(t, s.sessionId, new Client(url, { token }));
+    await page.shows("q1 a1 SUCCEEDED", "q2 a2 SUCCEEDED", "lost FAILED");
+
+    await s.submit("q3");
+    await s.start();
+    await s.end("SUCCEEDED", ["q2", "short", "q3", "a3"], { keep: 2 });
+    await s.run("unstored", "SUCCEEDED", []);
+    await page.shows("q1 a1 SUCCEEDED", "lost FAILED", "q2 short q3 a3 SUCCEEDED", "unstored SUCCEEDED");
+
+    await s.rewrite(0);
+    await page.shows("lost FAILED");
+    await follow(t, s.sessionId).shows("lost FAILED");
+  });
+
   test("paging back skips no turn, and an old turn that has not ended is always shown", async (t) => {
     const s = await session();
     await s.submit("later", { notBefore: new Date(Date.now() + 86_400_000) });

@@ -220,9 +220,12 @@ type SessionRecord struct {
 	SummaryCount   int32 `protobuf:"varint,22,opt,name=summary_count,json=summaryCount,proto3" json:"summary_count,omitempty"`
 	CompactedCount int32 `protobuf:"varint,23,opt,name=compacted_count,json=compactedCount,proto3" json:"compacted_count,omitempty"`
 	// The size of all its files.
-	FileBytes     int64 `protobuf:"varint,24,opt,name=file_bytes,json=fileBytes,proto3" json:"file_bytes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	FileBytes int64 `protobuf:"varint,24,opt,name=file_bytes,json=fileBytes,proto3" json:"file_bytes,omitempty"`
+	// The last turn that had committed when a write last erased messages, so its messages and earlier turns' may be gone.
+	// A durable chain that replaces its own does not count.
+	RewrittenAfterTurnId string `protobuf:"bytes,25,opt,name=rewritten_after_turn_id,json=rewrittenAfterTurnId,proto3" json:"rewritten_after_turn_id,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *SessionRecord) Reset() {
@@ -421,6 +424,13 @@ func (x *SessionRecord) GetFileBytes() int64 {
 		return x.FileBytes
 	}
 	return 0
+}
+
+func (x *SessionRecord) GetRewrittenAfterTurnId() string {
+	if x != nil {
+		return x.RewrittenAfterTurnId
+	}
+	return ""
 }
 
 // Parent names the wait that called a sub-agent.
@@ -3705,7 +3715,7 @@ var File_aimon_session_v1_record_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\b\n" +
+	"\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\t\n" +
 	"\rSessionRecord\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -3738,7 +3748,8 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\rsummary_count\x18\x16 \x01(\x05R\fsummaryCount\x12'\n" +
 	"\x0fcompacted_count\x18\x17 \x01(\x05R\x0ecompactedCount\x12\x1d\n" +
 	"\n" +
-	"file_bytes\x18\x18 \x01(\x03R\tfileBytes\x1a9\n" +
+	"file_bytes\x18\x18 \x01(\x03R\tfileBytes\x125\n" +
+	"\x17rewritten_after_turn_id\x18\x19 \x01(\tR\x14rewrittenAfterTurnId\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x92\x01\n" +

@@ -260,7 +260,8 @@ export class Conversation {
 
   #arrange(): void {
     const { byId, oldest } = this.#turns;
-    this.#exchanges = reuse(this.#exchanges, arrange(byId.values(), this.#messages.entries, oldest));
+    const rewrittenAfter = byId.get(this.#record?.rewrittenAfterTurnId ?? "");
+    this.#exchanges = reuse(this.#exchanges, arrange(byId.values(), this.#messages.entries, oldest, rewrittenAfter));
     this.#output.dropEnded(byId);
     this.#publish();
   }

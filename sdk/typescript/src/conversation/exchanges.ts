@@ -25,14 +25,20 @@ export function timeOf(time: Timestamp | undefined): number {
 
 /**
  * The two lists may reach back to different times, and only what both cover is returned. `turnsFrom` is where the
- * turns begin, if there are earlier ones. The running turn's output is left for the caller to add.
+ * turns begin, if there are earlier ones, and `rewrittenAfter` is the turn that the record names as such.
+ * The running turn's output is left for the caller to add.
  */
-export function arrange(turns: Iterable<Turn>, entries: readonly TranscriptEntry[], turnsFrom?: Turn): Exchange[] {
+export function arrange(
+  turns: Iterable<Turn>,
+  entries: readonly TranscriptEntry[],
+  turnsFrom?: Turn,
+  rewrittenAfter?: Turn,
+): Exchange[] {
   const byTurn = groupTurns(turns);
   const stored = groupEntries(entries, byTurn);
   const cutOff = (entries[0]?.seq ?? 1) > 1 ? stored[0] : undefined;
   const others = [...new Set(byTurn.values())]
-    .filter((group) => group.entries.length === 0 && hasText(group))
+    .filter((group) => group.entries.length === 0 && hasText(group) && !isErased(group, rewrittenAfter))
     .filter((group) => !cutOff || group.time >= cutOff.time || isOpen(group))
     .sort(byRunOrder);
   const covered = stored.findIndex(
@@ -122,6 +128,13 @@ function isOpen({ turns }: Group): boolean {
 
 function hasText({ turns }: Group): boolean {
   return !turns.at(-1)!.expired || turns.at(-1)!.state !== TurnState.SUCCEEDED;
+}
+
+/** Whether a group without messages has lost them to a rewrite. Its input would bring back what was erased, or repeat a copy. */
+function isErased({ turns }: Group, rewrittenAfter: Turn | undefined): boolean {
+  const { state, continuedBy, endedAt } = turns.at(-1)!;
+  const isDone = state === TurnState.SUCCEEDED || (state === TurnState.SUSPENDED && continuedBy !== "");
+  return isDone && rewrittenAfter !== undefined && timeOf(endedAt) <= timeOf(rewrittenAfter.endedAt);
 }
 
 function exchangeOf({ id, turns, joined, entries }: Group, afterSeq: number | undefined, latest: boolean): Exchange {

@@ -71,7 +71,7 @@ func recordForUser(record *sessionv1.SessionRecord) *sessionv1.SessionRecord {
 		Version: record.GetVersion(), Generation: record.GetGeneration(), Activity: record.GetActivity(), FileBytes: record.GetFileBytes(),
 		MessageCount: record.GetMessageCount(), SummaryCount: record.GetSummaryCount(), CompactedCount: record.GetCompactedCount(),
 		CreatedAt: record.GetCreatedAt(), UpdatedAt: record.GetUpdatedAt(), ActiveAt: record.GetActiveAt(),
-		LastTurnId: record.GetLastTurnId(), LastTurnState: record.GetLastTurnState(),
+		LastTurnId: record.GetLastTurnId(), LastTurnState: record.GetLastTurnState(), RewrittenAfterTurnId: record.GetRewrittenAfterTurnId(),
 	}
 }
 
