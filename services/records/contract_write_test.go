@@ -128,6 +128,7 @@ func TestEachWriteKeepsWhatItDoesNotName(t *testing.T) {
 		}{
 			{keeping(0, "x"), func() {
 				record.MessageCount, want.Rewrites, want.AllRewrites, record.ActiveAt = 1, 1, 1, r.load("s").GetRecord().GetActiveAt()
+				record.RewrittenAfterTurnId = "t1"
 			}},
 			{setting(totals, budget), func() { record.Totals, record.BudgetOverride = totals, budget }},
 			{setting(totals, &sessionv1.ExecutionBudget{}), func() { record.BudgetOverride = &sessionv1.ExecutionBudget{} }},
