@@ -127,13 +127,19 @@ func lostRequestsAndReplies(s *scene) {
 	d.send("run", nil)
 	require.Equal(s, []string{"a", "b"}, dataOf(listOf[client.Event](d.call("events", fields{"turnId": turn.TurnId}))))
 	require.EqualValues(s, 2, s.ends(turn, client.TurnSucceeded).Attempt, "the start whose reply was lost was handed back")
+	d.call("close", nil).ok()
+
+	// A worker with one slot gives its session up if a slow claim has that slot, so NextTurn needs one with more.
+	keeper := s.startWorker(nil)
+	s.ends(s.submit(), client.TurnSucceeded)
 	fence := s.status().Fence
 	require.EqualValues(s, 1, s.ends(s.submit(), client.TurnSucceeded).Attempt)
 	require.Equal(s, fence, s.status().Fence, "the session was kept")
-	d.call("close", nil).ok()
+	keeper.call("close", nil).ok()
 
-	require.Equal(s, 3, d.unreadStarts())
-	require.EqualValues(s, 3, s.record().Totals.TurnCount)
+	require.Equal(s, 2, d.unreadStarts())
+	require.Equal(s, 2, keeper.unreadStarts())
+	require.EqualValues(s, 4, s.record().Totals.TurnCount)
 	require.EqualValues(s, 1, s.record().Totals.TotalTokens)
 	s.transcriptIs("1", "3", "4")
 }
